@@ -1,0 +1,1 @@
+"""What both services import, one small module for each job."""
