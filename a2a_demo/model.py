@@ -1,0 +1,73 @@
+"""The stand-in model: a scripted OpenAI-compatible server that needs no key."""
+
+import argparse
+import json
+import sys
+from contextlib import suppress
+from typing import Any
+
+from a2a_demo.script import Message, next_message
+from a2a_demo.serving import JSON, Headers, Reply, make_server
+
+
+def respond(path: str, headers: Headers, body: bytes) -> Reply:
+    if path != "/v1/chat/completions":
+        return refusal(404, "the stand-in only serves /v1/chat/completions")
+    try:
+        request = json.loads(body)
+        if fault := history_fault(request["messages"]):
+            return refusal(400, fault)
+        return completion(request, next_message(request))
+    except (ValueError, LookupError, TypeError, AttributeError):
+        return refusal(400, "the stand-in needs JSON with a model and a user's message")
+
+
+def history_fault(messages: list[Message]) -> str | None:
+    """OpenAI's rule: each tool call is followed by its result, and each result follows its call."""
+    waiting: list[str] = []
+    for message in messages:
+        if message["role"] == "tool":
+            if message.get("tool_call_id") not in waiting:
+                return "a 'tool' message must answer a call in the assistant's message before it"
+            waiting.remove(message["tool_call_id"])
+        elif waiting:
+            break
+        else:
+            waiting = [call["id"] for call in message.get("tool_calls") or ()]
+    return "each tool call must be followed by its 'tool' message" if waiting else None
+
+
+def completion(request: dict[str, Any], message: Message, finish: str | None = None) -> Reply:
+    message = {"role": "assistant", **message}
+    finish = finish or ("tool_calls" if message.get("tool_calls") else "stop")
+    reply = {"id": "stand-in", "object": "chat.completion", "created": 0, "model": request["model"]}
+    choice = {"index": 0, "finish_reason": finish}
+    if not request.get("stream"):
+        return 200, JSON, json.dumps(reply | {"choices": [choice | {"message": message}]}).encode()
+    for index, call in enumerate(message.get("tool_calls", ())):
+        call["index"] = index
+    reply |= {"object": "chat.completion.chunk", "choices": [choice | {"delta": message}]}
+    events = f"data: {json.dumps(reply)}\n\ndata: [DONE]\n\n"
+    return 200, {"content-type": "text/event-stream"}, events.encode()
+
+
+def refusal(status: int, why: str) -> Reply:
+    error = {"message": why, "type": "invalid_request_error", "code": None}
+    return status, JSON, json.dumps({"error": error}).encode()
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(prog="python -m a2a_demo.model", description=__doc__)
+    parser.add_argument("--port", type=int, default=8001, help="default: 8001")
+    port = parser.parse_args().port
+    try:
+        server = make_server(respond, port)
+    except (OSError, OverflowError) as error:
+        sys.exit(f"error: cannot listen on port {port} ({error}): choose another with --port")
+    with suppress(KeyboardInterrupt):
+        print(f"The stand-in model is at http://127.0.0.1:{server.server_port}/v1", flush=True)
+        server.serve_forever()
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,41 @@
+"""A small threaded HTTP server on loopback, for the stand-in and the tap."""
+
+from collections.abc import Callable
+from contextlib import suppress
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from threading import Thread
+
+Headers = dict[str, str]
+Reply = tuple[int, Headers, bytes]
+Responder = Callable[[str, Headers, bytes], Reply]
+JSON = {"content-type": "application/json"}
+
+
+class Server(ThreadingHTTPServer):
+    request_queue_size = 1024  # the default of 5 drops calls that arrive together
+
+
+def make_server(respond: Responder, port: int = 0) -> Server:
+    class Handler(BaseHTTPRequestHandler):
+        def do_POST(self) -> None:
+            body = self.rfile.read(int(self.headers.get("content-length", 0)))
+            received = {name.lower(): value for name, value in self.headers.items()}
+            status, headers, body = respond(self.path, received, body)
+            with suppress(ConnectionError):  # the caller gave up
+                self.send_response(status)
+                for name, value in (headers | {"content-length": str(len(body))}).items():
+                    self.send_header(name, value)
+                self.end_headers()
+                self.wfile.write(body)
+
+        def log_message(self, format: str, *args: object) -> None:
+            pass
+
+    return Server(("127.0.0.1", port), Handler)
+
+
+def serve_in_background(respond: Responder) -> str:
+    """Serve on a free port until this process ends, and give the address."""
+    server = make_server(respond)
+    Thread(target=server.serve_forever, daemon=True).start()
+    return f"http://127.0.0.1:{server.server_port}"
