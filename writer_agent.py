@@ -76,9 +76,9 @@ async def next_turn(
         return reply.model_copy(update={"tool_calls": calls[:MAX_CALLS]})
     if not this_run(history) and not any(map(succeeded, history)):
         log.info("[%s] sending the request itself to %s: %s", state["trace_id"], tools[0].name, why)
-        return ask_anyway(history[-1].text, tools[0])
+        return ask_anyway(history, tools[0])
     require_research(state)
-    if is_prose(reply, tools):
+    if is_prose(reply.text, tools):
         return reply
     log.info("[%s] writing from notes: %s", state["trace_id"], why)
     return await write_from_notes(history, config, tools)
@@ -90,8 +90,9 @@ def at_cap(state: State) -> bool:
     return rounds >= MAX_ROUNDS or state["remaining_steps"] < 3
 
 
-def ask_anyway(request: str, tool: BaseTool) -> AIMessage:
+def ask_anyway(history: list[AnyMessage], tool: BaseTool) -> AIMessage:
     """Rule 2: it always asks, even when the model would answer from memory."""
+    request = next((m.text for m in reversed(history) if m.type == "human"), "")
     args = dict.fromkeys(list(tool.args)[:1], request)
     return AIMessage("", tool_calls=[{"name": tool.name, "args": args, "id": new_id()}])
 
@@ -104,7 +105,8 @@ async def write_from_notes(
     notes = [f"{labels.get(m.type, 'Note')}: {m.text}" for m in history[1:] if m.text]
     task = "Now answer the last request in plain prose, from the research above. Call no tools."
     messages = [history[0], HumanMessage("\n\n".join([*notes, task]))]
-    if not is_prose(reply := await ask_model(messages, config, retries=2), tools):
+    reply = await ask_model(messages, config, retries=2)
+    if not is_prose(reply.text, tools):
         raise A2AError("the model sent no text, or a tool call: try another OPENAI_MODEL", "empty")
     return reply
 

@@ -19,8 +19,7 @@ async def ask_model(
     tools: Sequence[BaseTool] = (),
     retries: int = 0,
 ) -> AIMessage:
-    env, wanted = settings(), config.get("configurable", {})
-    env.require_model()
+    env, wanted = settings(needs_model=True), config.get("configurable", {})
     url = env.openai_base_url or "https://api.openai.com/v1"
     name = wanted.get("model") or env.openai_model
     usual = 0 if name == "gpt-4o-mini" else None  # reasoning models refuse a temperature
@@ -48,7 +47,10 @@ async def ask_model(
                 reply = await (model.bind_tools(tools) if tools else model).ainvoke(
                     messages, config
                 )
-            calls = reply.tool_calls
+            calling = reply.tool_calls or reply.invalid_tool_calls
         except Exception as error:  # a malformed reply can raise nearly anything
             raise explain(error) from error
-    return AIMessage(text_of(reply), tool_calls=calls, usage_metadata=reply.usage_metadata)
+    text = text_of(reply)  # beside a call, even a broken one, it is "Let me look", not an answer
+    return AIMessage(
+        "" if calling else text, tool_calls=reply.tool_calls, usage_metadata=reply.usage_metadata
+    )

@@ -27,28 +27,25 @@ class Settings(BaseModel, allow_inf_nan=False):
     a2a_timeout: float = Field(120, gt=0, description="a number of seconds above 0, like 30")
     a2a_models: str = Field("", description="models' names, with commas between them")
 
-    def require_model(self) -> None:
-        if not (self.openai_api_key or self.openai_base_url):
-            raise A2AError("no model is set up: set OPENAI_API_KEY or OPENAI_BASE_URL in .env")
 
-
-def settings() -> Settings:
+def settings(*, needs_model: bool = False) -> Settings:
     """Read afresh at each use, so that a notebook can set a key after its imports."""
     values = {name: os.getenv(name.upper(), "").strip() for name in Settings.model_fields}
     try:
-        return Settings.model_validate({name: value for name, value in values.items() if value})
+        env = Settings.model_validate({name: value for name, value in values.items() if value})
     except ValidationError as error:
         name = str(error.errors()[0]["loc"][0])
         form = Settings.model_fields[name].description
         raise A2AError(f"{name.upper()} must be {form}: fix it in .env or your shell") from None
+    if needs_model and not (env.openai_api_key or env.openai_base_url):
+        raise A2AError("no model is set up: set OPENAI_API_KEY or OPENAI_BASE_URL in .env")
+    return env
 
 
 def settings_or_exit(*, needs_model: bool = False) -> Settings:
     """For the start of a service: a bad setting is one line and exit code 2."""
     try:
-        if needs_model:
-            settings().require_model()
-        return settings()
+        return settings(needs_model=needs_model)
     except A2AError as error:
         print(f"error: {error}", file=sys.stderr)
         raise SystemExit(2) from None

@@ -43,7 +43,7 @@ def fits(call: ToolCall, tool: BaseTool) -> bool:
     return call["name"] == tool.name
 
 
-def is_prose(reply: AIMessage, tools: list[BaseTool]) -> bool:
+def is_prose(text: str, tools: list[BaseTool]) -> bool:
     """Small models print their calls as text, each family in a syntax of its own."""
     name = "|".join(re.escape(tool.name) for tool in tools)
     printed_call = rf"""(?ix)
@@ -51,4 +51,4 @@ def is_prose(reply: AIMessage, tools: list[BaseTool]) -> bool:
         | ["'](arguments|parameters)["']\s*: | ["']\s*:\s*["']({name})["']        # as JSON
         | \b({name})(\(|>|\s*\{{) | Action:\s*({name})                            # as code
     """
-    return bool(reply.text) and not calls_in(reply) and not re.search(printed_call, reply.text)
+    return bool(text) and not re.search(printed_call, text)

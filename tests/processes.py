@@ -1,0 +1,78 @@
+"""Real processes, started in an empty folder and stopped when the test ends."""
+
+import os
+import socket
+import subprocess
+import sys
+from contextlib import suppress
+from pathlib import Path
+
+import psutil
+import pytest
+from helpers import free_port, wait_until
+
+ROOT = Path(__file__).parents[1]
+posix_only = pytest.mark.skipif(os.name != "posix", reason="sends POSIX signals")
+
+
+class Processes:
+    def __init__(self, folder):
+        self.folder, self.started = folder, []
+        self.env = {"PYTHONPATH": str(ROOT), "PYTHONUTF8": "1"}
+
+    def start(self, *args, program=sys.executable, **env):
+        """Output goes to files, so that a test can read it while the process runs."""
+        out, err = (self.folder / f"{len(self.started)}.{name}" for name in ("out", "err"))
+        with out.open("w") as stdout, err.open("w") as stderr:
+            process = subprocess.Popen(
+                [program, *map(str, args)],
+                cwd=self.folder,
+                env=os.environ | self.env | env,
+                stdin=subprocess.DEVNULL,
+                stdout=stdout,
+                stderr=stderr,
+            )
+        process.out = lambda: out.read_text("utf-8", "replace")
+        process.err = lambda: err.read_text("utf-8", "replace")
+        self.started.append(process)
+        return process
+
+    def run(self, *args, **env):
+        process = self.start(*args, **env)
+        process.wait(100)
+        return process
+
+    def serve(self, app="a2a_server:app", **env):
+        port = free_port()
+        process = self.start("-m", "uvicorn", app, "--port", port, **env)
+        process.port, process.url = port, f"http://127.0.0.1:{port}"
+        return listening(process, port)
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *_):
+        for process in self.started:
+            if process.poll() is None:
+                with suppress(psutil.NoSuchProcess):
+                    for child in psutil.Process(process.pid).children(recursive=True):
+                        child.kill()
+                process.kill()
+                process.wait()
+
+
+def listening(process, port):
+    def accepts():
+        assert process.poll() is None, process.err()
+        with socket.socket() as probe:
+            return probe.connect_ex(("127.0.0.1", port)) == 0
+
+    wait_until(accepts)
+    return process
+
+
+def is_gone(pid):
+    try:
+        return psutil.Process(pid).status() == psutil.STATUS_ZOMBIE
+    except psutil.NoSuchProcess:
+        return True

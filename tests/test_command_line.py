@@ -1,0 +1,80 @@
+"""`run_writer.py`: what it prints, where, and how it exits."""
+
+import io
+import re
+import sys
+
+import pytest
+from helpers import BRIEF, calls, envelope, model_error
+from processes import ROOT
+
+import run_writer
+from writer_agent import build_writer
+
+
+@pytest.fixture
+def main(monkeypatch, tool):
+    monkeypatch.setattr("writer_agent.writer_app", build_writer([tool]))
+
+    def main(*args):
+        monkeypatch.setattr(sys, "argv", ["run_writer.py", *args])
+        try:
+            return run_writer.main()
+        except SystemExit as stop:
+            return stop.code
+
+    return main
+
+
+def test_the_brief_alone_is_on_stdout(main, model, capsys, logged):
+    model.script(calls(), BRIEF)
+    assert (main(), capsys.readouterr().out) == (0, BRIEF + "\n")
+    assert "agent-to-agent protocols" in model.requests[0]["messages"][1]["content"]
+    shown = r"(\[\w+\]) asking researcher: otters\?\n\1 researcher: completed in [\d.]+ s"
+    assert re.fullmatch(shown, logged())
+
+
+@pytest.mark.parametrize(
+    ("turn", "sent", "cause"),
+    [
+        (BRIEF, envelope("disk full", 500), "disk full"),
+        (model_error(400, message="no such\nthing"), envelope(), "HTTP 400.*no such"),
+        (" ", envelope(), "no text"),
+    ],
+)
+def test_a_failed_run_is_one_line_and_exit_1(main, model, peer, capsys, turn, sent, cause):
+    model.script(turn)
+    peer.script(sent)
+    assert main("Otters?") == 1
+    out, err = capsys.readouterr()
+    assert out == "" and re.fullmatch(f"error: .*{cause}.*\n", err)
+
+
+@pytest.mark.parametrize(
+    ("args", "cause"),
+    [
+        ([" "], "blank"),
+        (["caf\udce9"], "UTF-8"),
+        (["two", "words"], "unrecognized"),
+        ([], "no model is set up"),
+    ],
+)
+def test_a_wrong_start_is_exit_2(main, capsys, args, cause):
+    assert main(*args) == 2 and cause in capsys.readouterr().err
+
+
+def test_any_brief_can_be_printed(main, model, monkeypatch):
+    model.script("Café 🦦\n\x1b[2Jdone")
+    monkeypatch.setattr(sys, "stdout", io.TextIOWrapper(io.BytesIO(), "cp1252", newline="\n"))
+    assert main() == 0
+    sys.stdout.flush()
+    assert sys.stdout.buffer.getvalue() == b"Caf\xe9 ?\n\\x1b[2Jdone\n"
+
+
+@pytest.mark.parametrize(
+    ("args", "code", "shown"), [(["--help"], 0, "usage"), ([], 2, "A2A_TIMEOUT")]
+)
+def test_help_and_a_bad_setting_do_not_load_langgraph(processes, args, code, shown):
+    done = processes.run("-X", "importtime", ROOT / "run_writer.py", *args, A2A_TIMEOUT="30s")
+    assert done.returncode == code and shown in done.out() + done.err()
+    assert not re.search(r"\| +(langgraph|langchain_core|openai)\b", done.err())

@@ -1,0 +1,142 @@
+"""`a2a_router` with graphs other than the researcher."""
+
+import asyncio
+from contextlib import contextmanager
+
+import pytest
+from fastapi import FastAPI
+from helpers import ANSWER, ASK, BRIEF, calls, envelope, http, model_error, says, serve_app
+from langchain_core.messages import AIMessage, ToolMessage
+from langchain_openai import ChatOpenAI
+from langgraph.checkpoint.memory import InMemorySaver
+from langgraph.graph import START, MessagesState, StateGraph
+from langgraph.types import interrupt
+
+from a2a_common.errors import A2AError
+from a2a_server import a2a_router
+from researcher_agent import researcher_app
+from writer_agent import build_writer
+
+
+def graph_of(step, **options):
+    builder = StateGraph(MessagesState).add_node("step", step).add_edge(START, "step")
+    return builder.compile(**options)
+
+
+@contextmanager
+def critic(graph, **options):
+    app = FastAPI()
+    app.include_router(a2a_router(graph, "critic", "Judges.", **options), prefix="/critic")
+    with serve_app(app) as url:
+        yield url + "/critic/a2a"
+
+
+def test_a_prefixed_router_has_the_same_limits(monkeypatch):
+    with critic(graph_of(lambda _: {"messages": [AIMessage("fine")]})) as url:
+        assert http.post(url, json=ASK).json()["sender"] == "critic"
+        assert http.post(url, json=ASK | {"padding": " " * 2**20}).status_code == 413
+        assert http.post(url, json=ASK | {"model": "gpt-4o-mini"}).status_code == 422
+        monkeypatch.setenv("A2A_TOKEN", "s3cret")
+        assert http.post(url, json=ASK).status_code == 401
+
+
+def test_the_graph_gets_the_options_and_a_fresh_thread():
+    seen = []
+
+    def step(state, config):
+        seen.append(config["configurable"])
+        return {"messages": [AIMessage(f"{len(state['messages'])} message")]}
+
+    options = {"trace_id": "t-1", "model": "big", "hints": {"provider": "p"}}
+    with critic(graph_of(step, checkpointer=InMemorySaver()), models=["big"]) as url:
+        assert [http.post(url, json=ASK | options).json()["message"] for _ in "ab"] == [
+            "1 message"
+        ] * 2
+    assert options.items() <= seen[0].items() and seen[0]["thread_id"] != seen[1]["thread_id"]
+
+
+def test_the_model_and_hints_reach_the_provider_for_one_request(model):
+    hints = {
+        "prompt_cache_key": "k",
+        "cache_control": {"type": "ephemeral"},
+        "provider": {"a": [1]},
+    }
+    with critic(researcher_app, models=["big"]) as url:
+        http.post(url, json=ASK | {"model": "big", "hints": hints})
+        http.post(url, json=ASK)
+    first, second = model.requests
+    assert (hints | {"model": "big"}).items() <= first.items() and "temperature" not in first
+    assert second["model"] == "gpt-4o-mini" and not hints.keys() & second.keys()
+
+
+def crash(state):
+    raise ValueError("private\nwords")
+
+
+async def hang(state):
+    await asyncio.sleep(30)
+
+
+def adds(message, **options):
+    return graph_of(lambda _: {"messages": [message]}, **options)
+
+
+def paused():
+    builder = StateGraph(MessagesState).add_edge(START, "draft")
+    steps = [
+        ("draft", lambda _: {"messages": [AIMessage("draft")]}),
+        ("ask", lambda _: interrupt(1)),
+    ]
+    return builder.add_sequence(steps).compile(InMemorySaver())
+
+
+PENDING = [{"name": "look", "args": {}, "id": "1"}]
+GRAPHS = {
+    "adds nothing": (graph_of(lambda _: None), 502, "empty"),
+    "blank": (adds(AIMessage(" ")), 502, "empty"),
+    "ends on a call": (adds(AIMessage("Let me look.", tool_calls=PENDING)), 502, "empty"),
+    "ends on a result": (adds(ToolMessage("Error", tool_call_id="1")), 502, "empty"),
+    "pauses on a draft": (paused(), 502, "empty"),
+    "too long": (adds(AIMessage("x" * 1_000_001)), 502, "failed"),
+    "raises": (graph_of(crash), 502, "failed"),
+    "hangs": (graph_of(hang), 504, "failed"),
+}
+
+
+@pytest.mark.parametrize(("graph", "code", "status"), GRAPHS.values(), ids=GRAPHS)
+def test_a_graph_with_no_answer(graph, code, status, monkeypatch):
+    monkeypatch.setenv("A2A_TIMEOUT", "0.2" if code == 504 else "30")
+    with critic(graph) as url:
+        response = http.post(url, json=ASK)
+    assert (response.status_code, response.json()["status"]) == (code, status)
+    assert "private" not in response.text and len(response.text) < 300
+
+
+def test_a_crash_is_explained_in_the_servers_own_log(logged):
+    with critic(graph_of(crash)) as url:
+        assert "see the critic's log" in http.post(url, json=ASK).json()["message"]
+    assert r"ValueError('private\nwords')" in logged()
+
+
+@pytest.mark.parametrize(
+    ("sent", "code"), [(model_error(429), 503), (says("Half", "length"), 502), (ANSWER, 200)]
+)
+def test_a_graph_with_its_own_model_client(model, sent, code):
+    model.script(sent)
+    llm = ChatOpenAI(base_url=model.url + "/v1", api_key="none", max_retries=0)
+    with critic(graph_of(lambda state: {"messages": [llm.invoke(state["messages"])]})) as url:
+        assert http.post(url, json=ASK).status_code == code
+
+
+def test_a_served_writer_passes_on_its_trace_id_and_its_failure(model, peer, tool):
+    model.script(calls(), BRIEF)
+    peer.script(envelope("disk full", 500))
+    with critic(build_writer([tool])) as url:
+        sent = http.post(url, json=ASK | {"trace_id": "t-1"}).json()
+    assert sent["status"] == "failed" and "disk full" in sent["message"]
+    assert peer.requests[0]["trace_id"] == "t-1"
+
+
+def test_a_name_that_no_reply_could_carry_is_refused():
+    with pytest.raises(A2AError, match="sender"):
+        a2a_router(researcher_app, "", "Nameless.")

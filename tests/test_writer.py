@@ -1,0 +1,289 @@
+"""The writer's four rules, under models that behave and models that do not."""
+
+import asyncio
+
+import pytest
+from helpers import ANSWER, BRIEF, call, calls, envelope, model_error, says
+from langchain_core.messages import AIMessage, HumanMessage
+from langchain_core.tools import StructuredTool, Tool, ToolException
+from langgraph.checkpoint.memory import InMemorySaver
+
+from a2a_common.errors import A2AError
+from writer_agent import NoResearchError, build_writer
+
+REQUEST = "Write on otters."
+THREAD = {"configurable": {"thread_id": "1"}}
+PRINTED = '<tool_call>{"name": "call_researcher", "arguments": {"query": "x"}}</tool_call>'
+
+
+def ask(request=REQUEST):
+    return {"messages": [HumanMessage(request)]}
+
+
+@pytest.fixture
+def writer(tool, model):
+    yield build_writer([tool])
+    assert model.refused == []  # writing from notes must not hide a malformed history
+
+
+def brief_of(writer, config=None, request=REQUEST):
+    return writer.invoke(ask(request), config)["messages"][-1].content
+
+
+def with_tools(turn, plain=BRIEF):
+    """A model that does one thing whenever it is offered tools, and another when it is not."""
+    return lambda request: turn if "tools" in request else plain
+
+
+def roles(request):
+    return [message["role"] for message in request["messages"]]
+
+
+def test_a_model_that_behaves(writer, model, peer, logged):
+    model.script(calls(), BRIEF)
+    result = writer.invoke(ask())
+    assert list(result) == ["messages"] and result["messages"][-1].content == BRIEF
+    first, second = model.requests
+    assert roles(second) == ["system", "user", "assistant", "tool"]
+    assert second["messages"][-1]["content"] == ANSWER and second["tools"] == first["tools"]
+    assert [r["message"] for r in peer.requests] == ["otters?"] and "notes" not in logged()
+
+
+GOOD, BROKEN = call(id="good"), call('{"query": "ott')
+MODELS = {  # what it does whenever it has tools: the queries that reach the researcher
+    "always calls": (calls(), ["otters?"] * 3),
+    "fifty calls": (calls(*[call(id=f"c{n}") for n in range(50)]), ["otters?"] * 30),
+    "broken JSON": (calls(BROKEN), [REQUEST]),
+    "broken beside good": (calls(BROKEN, GOOD), ["otters?"] * 3),
+    "no id": (calls(call(id=None)), ["otters?"] * 3),
+    "an empty id": (calls(call(id="")), ["otters?"] * 3),
+    "the same id twice": (calls(GOOD, GOOD), ["otters?"] * 6),
+    "unknown tool": (calls(call(name="search"), content="Let me look."), [REQUEST]),
+    "unknown beside good": (calls(call(name="search"), GOOD), ["otters?"] * 3),
+    "wrong argument": (calls(call('{"q": "otters?"}')), [REQUEST]),
+    "wrong type": (calls(call('{"query": 42}')), [REQUEST]),
+    "blank query": (calls(call('{"query": " "}')), [REQUEST]),
+    "no arguments": (calls(call("")), [REQUEST]),
+    "arguments as a list": (calls(call('["otters?"]')), [REQUEST]),
+    "broken, with a preamble": (calls(BROKEN, content="Let me look."), [REQUEST]),
+    "prints the call": (PRINTED, [REQUEST]),
+    "says nothing": (says(None), [REQUEST]),
+    "is cut off": (says("Otters ar", "length"), [REQUEST]),
+    "400 for tools": (model_error(400, message="does not support tools"), [REQUEST]),
+    "400, tool_use_failed": (model_error(400, "tool_use_failed"), [REQUEST]),
+    "422 for tools": (model_error(422), [REQUEST]),
+    "404 for tools": (model_error(404, message="No endpoints support tool use"), [REQUEST]),
+    "500 for tools": (model_error(500, message="tools param requires --jinja"), [REQUEST]),
+}
+
+
+@pytest.mark.parametrize(("turn", "queries"), MODELS.values(), ids=MODELS)
+def test_it_ends_in_a_brief_from_notes(writer, model, peer, logged, turn, queries):
+    model.script(with_tools(turn))
+    assert brief_of(writer) == BRIEF
+    assert [request["message"] for request in peer.requests] == queries
+    notes = model.requests[-1]
+    assert "tools" not in notes and roles(notes) == ["system", "user"]
+    assert ANSWER in notes["messages"][1]["content"] and REQUEST in notes["messages"][1]["content"]
+    assert "writing from notes: " in logged()
+    assert ("sending the request itself" in logged()) == (queries == [REQUEST])
+
+
+@pytest.mark.parametrize("limit", range(4, 11))
+@pytest.mark.parametrize("turn", [calls(), calls(call(name="search"))], ids=["loops", "unknown"])
+def test_a_callers_recursion_limit(writer, model, peer, limit, turn):
+    model.script(with_tools(turn))
+    assert brief_of(writer, {"recursion_limit": limit}) == BRIEF
+    assert len(peer.requests) == (min(3, (limit - 2) // 2) if turn == calls() else 1)
+
+
+def test_an_answer_from_memory_is_dropped(writer, model, peer):
+    model.script("From memory.", BRIEF)
+    assert [m.content for m in writer.invoke(ask())["messages"]] == [REQUEST, "", ANSWER, BRIEF]
+    assert peer.requests[0]["message"] == REQUEST
+
+
+def test_a_provider_that_refuses_its_own_earlier_call(writer, model):
+    refuses = model_error(400, message="reasoning_content must be passed back")
+    model.script(calls(), lambda request: refuses if "tool" in roles(request) else BRIEF)
+    assert brief_of(writer) == BRIEF
+
+
+@pytest.mark.parametrize(
+    "printed",
+    [
+        PRINTED,
+        "I will look. <tool_call>\n<function=search>",
+        "I will look. <tool_call>",
+        '```json\n{"name": "search", "parameters": {"q": "x"}}\n```',
+        '{"tool": "call_researcher", "query": "x"}',
+        "[TOOL_CALLS]search[ARGS]{}",
+        '<|python_tag|>search.call(q="x")',
+        "<｜tool▁calls▁begin｜>",
+        'Sure. <function=call_researcher>{"query": "x"}</function>',
+        'call_researcher(query="x")',
+        "Thought: I need more.\nAction: call_researcher\nAction Input: x",
+    ],
+)
+def test_a_printed_call_is_never_the_brief(writer, model, printed):
+    model.script(calls(), printed, BRIEF)
+    assert brief_of(writer) == BRIEF
+    model.script(calls(), printed)
+    with pytest.raises(A2AError, match="a tool call"):
+        brief_of(writer)
+
+
+@pytest.mark.parametrize(
+    "prose",
+    [
+        "According to call_researcher, otters hold hands.",
+        "Tool calls are how agents act. Qwen wraps them in <tool_call> tags.",
+        '{"name": "Otters", "summary": "They hold hands."}',
+        "[1] says that otters hold hands.",
+    ],
+)
+def test_prose_about_calls_is_still_prose(writer, model, prose):
+    model.script(calls(), prose, "from notes")
+    assert brief_of(writer) == prose
+
+
+FAILURES = {
+    "400 to everything": (model_error(400), "HTTP 400", 3),
+    "401": (model_error(401), "OPENAI_API_KEY", 1),
+    "500, tried three times": (model_error(500), "HTTP 500", 3),
+    "declines": (says(None, refusal="No."), "declined", 1),
+    "always blank": (" ", "no text", 3),
+    "always cut off": (says("Otters ar", "length"), "cut off", 3),
+    "calls with no tools": (calls(content="Let me look."), "a tool call", 4),
+}
+
+
+@pytest.mark.parametrize(("turn", "cause", "requests"), FAILURES.values(), ids=FAILURES)
+def test_a_named_failure(writer, model, turn, cause, requests):
+    model.script(turn)
+    with pytest.raises(A2AError, match=cause):
+        brief_of(writer)
+    assert len(model.requests) == requests
+
+
+@pytest.mark.parametrize("turns", [[calls(), BRIEF], [BRIEF], [with_tools(calls())]])
+def test_no_research_no_brief(writer, model, peer, turns):
+    model.script(*turns)
+    peer.script(envelope("disk full", 500))
+    with pytest.raises(NoResearchError) as raised:
+        brief_of(writer)
+    assert str(raised.value).count("disk full") == 1
+
+
+def test_one_success_is_enough_and_the_gap_is_logged(writer, model, peer, logged):
+    model.script(calls(), calls(), BRIEF)
+    peer.script(envelope("disk full", 500), envelope(ANSWER))
+    assert brief_of(writer) == BRIEF and "disk full" in logged()
+
+
+def test_one_trace_id_for_each_run(model, peer, tool, logged):
+    model.script(with_tools(calls(GOOD, GOOD)))
+    writer = build_writer([tool], checkpointer=InMemorySaver())
+    brief_of(writer, THREAD), brief_of(writer, THREAD)
+    ids = [request["trace_id"] for request in peer.requests]
+    assert ids == [ids[0]] * 6 + [ids[6]] * 6 and ids[0] != ids[6] and ids[0] in logged()
+
+
+def test_a_follow_up_needs_no_research_but_a_failed_one_is_loud(model, peer, tool):
+    writer = build_writer([tool], prompt="Be terse.", checkpointer=InMemorySaver())
+    model.script(calls(), BRIEF, "Shorter.", calls(), "Made up.")
+    peer.script(envelope(ANSWER), envelope("disk full", 500))
+    assert brief_of(writer, THREAD) == BRIEF
+    assert brief_of(writer, THREAD, "Make it shorter.") == "Shorter." and len(peer.requests) == 1
+    with pytest.raises(NoResearchError):
+        brief_of(writer, THREAD, "Now beavers.")
+    assert model.requests[0]["messages"][0]["content"] == "Be terse." and model.refused == []
+
+
+def test_an_earlier_failure_is_not_research(model, peer, tool):
+    writer = build_writer([tool], checkpointer=InMemorySaver())
+    model.script(BRIEF)
+    peer.script(envelope("disk full", 500), envelope(ANSWER))
+    with pytest.raises(NoResearchError):
+        brief_of(writer, THREAD)
+    assert brief_of(writer, THREAD) == BRIEF and len(peer.requests) == 2
+
+
+def test_a_cancelled_run_does_not_spoil_the_conversation(writer, model):
+    lost = AIMessage("", tool_calls=[{"name": "call_researcher", "args": {}, "id": "lost"}])
+    model.script(calls(), BRIEF)
+    result = writer.invoke({"messages": [HumanMessage("First."), lost, HumanMessage(REQUEST)]})
+    assert result["messages"][-1].content == BRIEF and len(model.requests) == 2
+
+
+def look(topic: str) -> str:
+    """Look something up."""
+    if topic == "fail":
+        raise ToolException("no such page")
+    return ANSWER
+
+
+async def look_later(topic: str) -> str:
+    """Look something up."""
+    return look(topic)
+
+
+@pytest.mark.parametrize(
+    ("ordinary", "arguments"),
+    [
+        (look, '{"topic": "x"}'),
+        (StructuredTool.from_function(coroutine=look_later, name="look"), '{"topic": "x"}'),
+        (Tool("look", look, "Looks."), '{"__arg1": "x"}'),
+        (
+            StructuredTool.from_function(look, args_schema={"properties": {"topic": {}}}),
+            '{"topic": "x"}',
+        ),
+    ],
+    ids=["function", "async only", "one string", "JSON schema"],
+)
+def test_an_ordinary_tool(model, ordinary, arguments):
+    writer = build_writer([ordinary])
+    model.script(calls(call(arguments, "look")), BRIEF)
+    assert brief_of(writer, request="fail") == BRIEF
+    model.script(BRIEF)
+    with pytest.raises(NoResearchError, match="no such page"):
+        brief_of(writer, request="fail")
+
+
+def test_an_async_tool_may_use_invoke(model, tool):
+    async def relay(query: str) -> str:
+        """Ask."""
+        return tool.invoke({"query": query})
+
+    model.script(BRIEF)
+    assert build_writer([relay]).invoke(ask())["messages"][-2].content == ANSWER
+
+
+def test_a_writer_needs_a_tool_and_a_request(writer):
+    with pytest.raises(ValueError, match="needs a tool"):
+        build_writer([])
+    with pytest.raises(NoResearchError, match="query"):
+        writer.invoke({"messages": []})
+
+
+async def collect(stream):
+    return [item async for item in stream]
+
+
+@pytest.mark.parametrize(
+    "stream",
+    [
+        lambda graph, mode: list(graph.stream(ask(), stream_mode=mode)),
+        lambda graph, mode: asyncio.run(collect(graph.astream(ask(), stream_mode=mode))),
+    ],
+    ids=["stream", "astream"],
+)
+def test_a_stream_shows_only_checked_messages(writer, model, stream):
+    model.script("From memory.", PRINTED, f"<think>hm</think>{BRIEF}")
+    assert [message.content for message, _ in stream(writer, "messages")] == ["", ANSWER, BRIEF]
+    model.script(calls(), BRIEF)
+    assert [list(update) for update in stream(writer, "updates")] == [
+        ["writer"],
+        ["tools"],
+        ["writer"],
+    ]
