@@ -20,6 +20,7 @@ from a2a_common.model import ask_model
 from a2a_common.turns import is_prose, succeeded, this_run, usable_calls, without_lost_calls
 from writer_tools import call_researcher
 
+__all__ = ["NoResearchError", "build_writer", "writer_app"]
 PROMPT = "Get the facts from your tools, then write a two-sentence brief from those facts alone."
 MAX_ROUNDS, MAX_CALLS = 3, 10
 

@@ -1,6 +1,5 @@
 """Turns an agent at a URL into a tool. Whatever the peer does, the tool returns, and says so."""
 
-import re
 import time
 from typing import Annotated, Any
 
@@ -17,6 +16,7 @@ from a2a_common.log import excerpt, log
 from a2a_common.network import post
 from a2a_common.settings import settings
 
+__all__ = ["a2a_tool", "call_researcher"]
 Query = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]
 
 
@@ -55,7 +55,6 @@ def a2a_tool(
 async def ask(name: str, url: str, token: str | None, request: A2AMessage) -> A2AMessage:
     """Send the envelope. Each way in which the network can fail gets its own words."""
     seconds = settings().a2a_timeout
-    where = re.sub(r"[^/]*@|\?.*", "", url)  # a URL can hold a password or a key
     headers = {"authorization": f"Bearer {token.strip()}"} if token else {}
     json = request.model_dump(exclude={"status"}, exclude_none=True)
     try:
@@ -63,15 +62,15 @@ async def ask(name: str, url: str, token: str | None, request: A2AMessage) -> A2
     except A2AError:
         raise
     except TimeoutError:
-        raise A2AError(f"{where} timed out after {seconds:g} s: raise A2A_TIMEOUT") from None
+        raise A2AError(f"{url} timed out after {seconds:g} s: raise A2A_TIMEOUT") from None
     except httpx.ConnectError as error:
         command = f" with: uvicorn a2a_server:app --port {error.request.url.port or 8000}"
         fix = f"Start the {name}{command if name == 'researcher' else ''}"
-        raise A2AError(f"cannot connect to {where} ({error}). {fix}") from None
+        raise A2AError(f"cannot connect to {url} ({error}). {fix}") from None
     except Exception as error:  # by its type alone: httpx's text can repeat the token
         fix = f"check the URL and the {name}'s log"
-        raise A2AError(f"the call to {where} broke ({type(error).__name__}): {fix}") from None
-    return check_reply(name, f"{where} answered HTTP {response.status_code}", response, body)
+        raise A2AError(f"the call to {url} broke ({type(error).__name__}): {fix}") from None
+    return check_reply(name, f"{url} answered HTTP {response.status_code}", response, body)
 
 
 def check_reply(name: str, came: str, response: httpx.Response, body: bytes) -> A2AMessage:

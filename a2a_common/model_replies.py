@@ -1,8 +1,9 @@
-"""What a model sent, read as the text of an answer or as a named failure."""
+"""What a model or a graph gave, read as the text of an answer or as a named failure."""
 
 import re
+from typing import Any
 
-from langchain_core.messages import BaseMessage
+from langchain_core.messages import AIMessage, BaseMessage
 from openai import APIConnectionError, APIStatusError, APITimeoutError
 
 from a2a_common.errors import A2AError
@@ -29,6 +30,15 @@ def text_of(reply: BaseMessage) -> str:
         fix = "ask for less, or try another OPENAI_MODEL"
         raise A2AError(f"the model's answer was cut off: {fix}", try_plain=True)
     return THINKING.sub("", reply.text).encode(errors="replace").decode().strip()
+
+
+def final_text(state: dict[str, Any]) -> str:
+    """A graph that adds nothing ends on the question, and one that pauses ends on a draft."""
+    match state:
+        case {"messages": [*_, AIMessage(tool_calls=[]) as last]} if "__interrupt__" not in state:
+            if text := text_of(last):
+                return text
+    raise A2AError("the graph gave no answer: it must end on an AIMessage with text", "empty")
 
 
 def explain(error: Exception) -> A2AError:

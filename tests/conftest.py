@@ -4,6 +4,7 @@ import contextlib
 import logging
 import os
 import re
+import runpy
 import sys
 import tempfile
 
@@ -18,7 +19,7 @@ with tempfile.TemporaryDirectory() as empty, contextlib.chdir(empty):
     import a2a_common.settings  # noqa: F401  (reads .env, once)
 
 from helpers import ANSWER, Model, Scripted, envelope, serve_app  # noqa: E402
-from processes import Processes  # noqa: E402
+from processes import ROOT, Processes  # noqa: E402
 
 import a2a_server  # noqa: E402
 from a2a_demo.model import respond  # noqa: E402
@@ -91,3 +92,19 @@ def logged(caplog):
 def processes(tmp_path):
     with Processes(tmp_path) as started:
         yield started
+
+
+@pytest.fixture
+def example(stand_in, researcher_url, monkeypatch, capsys, logged):
+    """Runs a file of examples/ as a script, beside a researcher: its exit code and its stdout."""
+    monkeypatch.setattr("writer_tools.call_researcher", a2a_tool("researcher", researcher_url, "?"))
+
+    def run(name, *args):
+        monkeypatch.setattr(sys, "argv", [name, *args])
+        try:
+            runpy.run_path(str(ROOT / "examples" / f"{name}.py"), run_name="__main__")
+        except SystemExit as stop:
+            return stop.code, capsys.readouterr().out
+        return 0, capsys.readouterr().out
+
+    return run

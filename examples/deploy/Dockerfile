@@ -1,0 +1,12 @@
+# From the project's root: docker build -f examples/deploy/Dockerfile -t a2a-researcher:0.1 .
+FROM python:3.13-slim
+WORKDIR /app
+COPY requirements.txt .
+RUN pip install --no-cache-dir -r requirements.txt
+COPY a2a_common/ a2a_common/
+COPY a2a_server.py researcher_agent.py ./
+USER 10001
+EXPOSE 8000
+HEALTHCHECK --interval=10s --start-period=30s \
+    CMD ["python", "-c", "import httpx; httpx.get('http://127.0.0.1:8000/a2a', trust_env=False).raise_for_status()"]
+CMD ["uvicorn", "a2a_server:app", "--host", "0.0.0.0", "--port", "8000"]

@@ -1,0 +1,28 @@
+# From the project's root: docker compose --env-file .env -f examples/deploy/compose.yaml up --build
+services:
+  researcher:
+    build:
+      context: ../..
+      dockerfile: examples/deploy/Dockerfile
+    environment:
+      A2A_TOKEN: ${A2A_TOKEN:?set A2A_TOKEN in .env}
+      A2A_MODELS:
+      A2A_TIMEOUT:
+      OPENAI_API_KEY:
+      OPENAI_BASE_URL: # inside a container, 127.0.0.1 is the container
+      OPENAI_MODEL:
+      OPENAI_TEMPERATURE:
+    deploy:
+      replicas: 3
+    restart: unless-stopped
+    stop_grace_period: 130s # above A2A_TIMEOUT, so that calls in flight finish
+
+  nginx:
+    image: nginx:stable-alpine
+    ports:
+      - 127.0.0.1:8000:8000
+    volumes:
+      - ./nginx.conf:/etc/nginx/nginx.conf:ro
+    depends_on:
+      researcher:
+        condition: service_healthy

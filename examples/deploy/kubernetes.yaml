@@ -1,0 +1,48 @@
+# First: kubectl create secret generic researcher --from-env-file=.env
+# A writer in the cluster then uses RESEARCHER_URL=http://researcher:8000/a2a
+apiVersion: apps/v1
+kind: Deployment
+metadata:
+  name: researcher
+spec:
+  replicas: 3
+  selector:
+    matchLabels:
+      app: researcher
+  template:
+    metadata:
+      labels:
+        app: researcher
+    spec:
+      terminationGracePeriodSeconds: 130 # above A2A_TIMEOUT, so that calls in flight finish
+      containers:
+        - name: researcher
+          image: a2a-researcher:0.1 # push it to your registry, and name it here
+          ports:
+            - containerPort: 8000
+          envFrom:
+            - secretRef:
+                name: researcher
+          readinessProbe:
+            httpGet:
+              path: /a2a
+              port: 8000
+          resources:
+            requests:
+              cpu: 250m
+              memory: 256Mi
+            limits:
+              memory: 512Mi
+          securityContext:
+            runAsNonRoot: true
+            allowPrivilegeEscalation: false
+---
+apiVersion: v1
+kind: Service
+metadata:
+  name: researcher
+spec:
+  selector:
+    app: researcher
+  ports:
+    - port: 8000

@@ -1,0 +1,46 @@
+"""A third agent, with a tool of its own, and a writer that asks both agents.
+
+uvicorn examples.more_agents:app --port 8002
+python examples/more_agents.py
+"""
+
+import re
+import sys
+from importlib.metadata import distributions
+
+from fastapi import FastAPI
+from langchain_core.tools import tool
+
+from a2a_common.errors import A2AError
+from a2a_common.log import printable
+from a2a_common.settings import settings
+from a2a_server import a2a_router
+from writer_agent import build_writer
+from writer_tools import a2a_tool, call_researcher
+
+ABOUT = "Says which version of a Python package is installed on its machine."
+INSTALLED = {package.name.lower(): package.version for package in distributions()}
+
+
+@tool
+def installed_versions(names: str) -> str:
+    """Look up the installed version of each Python package in `names`."""
+    found = [name for name in re.findall(r"[\w-]+", names.lower()) if name in INSTALLED]
+    versions = ", ".join(f"{name} {INSTALLED[name]}" for name in found)
+    return f"Installed here: {versions or 'none of those'}."
+
+
+# The writer's loop suits any agent that must use its tools before it answers.
+librarian = build_writer([installed_versions], prompt="Look the package up. Answer in a sentence.")
+app = FastAPI()
+app.include_router(a2a_router(librarian, "librarian", ABOUT), prefix="/librarian")
+
+if __name__ == "__main__":
+    url = sys.argv[1] if sys.argv[1:] else "http://127.0.0.1:8002/librarian/a2a"
+    call_librarian = a2a_tool("librarian", url, ABOUT, token=settings().a2a_token)
+    writer = build_writer([call_researcher, call_librarian])
+    try:
+        result = writer.invoke({"messages": ["What is LangGraph, and which version do we have?"]})
+    except A2AError as error:
+        sys.exit(f"error: {error}")
+    print(printable(result["messages"][-1].content))

@@ -1,0 +1,119 @@
+"""The examples that use our own envelope. Each runs here as `__main__`, on the stand-in."""
+
+import asyncio
+import copy
+import json
+from importlib.metadata import version
+from pkgutil import resolve_name
+
+import pytest
+from fastapi import FastAPI
+from helpers import BRIEF, call, calls, free_port, serve_app, wait_until
+from langchain_core.messages import AIMessage
+from langgraph.graph import START, MessagesState, StateGraph
+from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTraceServiceRequest
+from processes import ROOT
+
+from a2a_demo.serving import serve_in_background
+from a2a_server import SCHEMA, a2a_router
+from examples import more_agents
+from researcher_agent import researcher_app
+from writer_agent import build_writer, writer_app
+from writer_tools import a2a_tool
+
+
+def test_a_third_agent(example):
+    with serve_app(more_agents.app) as url:
+        code, out = example("more_agents", url + "/librarian/a2a")
+    assert code == 0 and out.startswith("LangGraph is a library")
+    assert f"Installed here: langgraph {version('langgraph')}" in out
+
+
+def test_thirty_agents_ten_called_at_once(model):
+    together, app = asyncio.Barrier(10), FastAPI()
+
+    async def step(state):
+        await asyncio.wait_for(together.wait(), 20)
+        return {"messages": [AIMessage("here")]}
+
+    graph = StateGraph(MessagesState).add_node(step).add_edge(START, "step").compile()
+    names = [f"agent{n}" for n in range(30)]
+    for name in names:
+        app.include_router(a2a_router(graph, name, "Answers."), prefix=f"/{name}")
+    model.script(calls(*[call(name=f"call_{name}") for name in names[::3]]), BRIEF)
+    with serve_app(app) as url:
+        tools = [a2a_tool(name, f"{url}/{name}/a2a", "Answers.") for name in names]
+        *_, brief = messages = build_writer(tools).invoke({"messages": ["Roll call."]})["messages"]
+    answers = [(m.artifact["sender"], m.content) for m in messages if m.type == "tool"]
+    assert answers == [(name, "here") for name in names[::3]] and brief.content == BRIEF
+
+
+def test_a_follow_up_needs_no_research(example):
+    code, out = example("follow_ups")
+    _, asking, done, brief, _, shorter = out.splitlines()
+    assert (code, asking, done) == (0, "  call_researcher...", "  call_researcher: success")
+    assert brief.startswith(shorter) and 0 < len(shorter) < len(brief)
+
+
+def test_our_own_researcher_passes_the_check(example, researcher_url, model):
+    assert example("check_agent", researcher_url) == (0, "ok: its envelope matches ours\n")
+    assert model.requests == []
+
+
+DRIFTS = {
+    "version": (lambda about, *_: about.update(version=2), 1, "version 2"),
+    "renamed": (lambda _, f, __: f.update(body=f.pop("message")), 1, "`message` is missing"),
+    "retyped": (lambda _, f, __: f.update(message={"type": "array"}), 1, "`message` is ['array']"),
+    "a new status": (lambda _, f, __: f["status"]["enum"].append("working"), 1, "`status`"),
+    "now required": (lambda _, __, needs: needs.append("trace_id"), 1, "`trace_id` is required"),
+    "now optional": (lambda _, __, needs: needs.remove("message"), 1, "`message` is optional"),
+    "added": (lambda _, f, __: f.update(cost={"type": "number"}), 0, "warning: `cost`"),
+    "respelled": (lambda _, f, __: f.update(model={"type": ["null", "string"]}), 0, "ok"),
+    "no schema": (lambda about, *_: about.clear(), 1, "no version and schema"),
+}
+
+
+@pytest.mark.parametrize(("change", "code", "shown"), DRIFTS.values(), ids=DRIFTS)
+def test_the_check_names_each_drift(example, change, code, shown):
+    about, app = {"version": 1, "schema": (schema := copy.deepcopy(SCHEMA))}, FastAPI()
+    change(about, schema["properties"], schema["required"])
+    app.get("/a2a")(lambda: about)
+    with serve_app(app) as url:
+        result = example("check_agent", url + "/a2a")
+    assert result[0] == code and shown in result[1]
+
+
+def test_the_check_names_a_dead_address(example):
+    code, out = example("check_agent", url := f"http://127.0.0.1:{free_port()}/a2a")
+    assert code == 1 and f"cannot reach {url}" in out
+
+
+def test_one_trace_spans_both_processes(processes, stand_in):
+    spans = []
+
+    def collect(path, headers, body):
+        if path == "/v1/traces":
+            for batch in ExportTraceServiceRequest.FromString(body).resource_spans:
+                names = {a.key: a.value.string_value for a in batch.resource.attributes}
+                for scope in batch.scope_spans:
+                    spans.extend((names["service.name"], span) for span in scope.spans)
+        return 200, {}, b""
+
+    processes.env |= {
+        "OTEL_EXPORTER_OTLP_ENDPOINT": serve_in_background(collect),
+        "OTEL_BSP_SCHEDULE_DELAY": "50",
+    }
+    server = processes.serve(FASTAPI_OTEL_AUTO_CONFIGURE="true", OTEL_SERVICE_NAME="researcher")
+    writer = processes.run(ROOT / "examples/tracing.py", RESEARCHER_URL=server.url + "/a2a")
+    assert writer.out().startswith("FastAPI is a Python web framework"), writer.err()
+    wait_until(lambda: any(span.name == "POST /a2a" for _, span in spans), 20)
+    [served] = [span for who, span in spans if (who, span.name) == ("researcher", "POST /a2a")]
+    assert served.parent_span_id in {span.span_id for who, span in spans if who == "writer"}
+    assert {span.trace_id for _, span in spans} == {served.trace_id}
+    assert served.trace_id.hex() in server.err()
+
+
+def test_langgraph_json_names_both_graphs():
+    graphs = json.loads((ROOT / "langgraph.json").read_text())["graphs"]
+    found = {name: resolve_name(at[2:].replace(".py:", ":")) for name, at in graphs.items()}
+    assert found == {"researcher": researcher_app, "writer": writer_app}
