@@ -20,7 +20,7 @@ lint: .venv/has-dev .venv/has-lint
 	$(BIN)/mypy .
 
 compare: .venv/has-benchmarks
-	@$(BIN)/python -m benchmarks
+	@$(BIN)/python -m benchmarks $(ARGS)
 
 .venv/has-pip:
 	@$(PYTHON) -c 'import sys; sys.exit("Python 3.11 or later is needed, not %d.%d: try make PYTHON=python3.13" % sys.version_info[:2] if sys.version_info < (3, 11) else 0)'

@@ -1,0 +1,1 @@
+"""The experiment behind docs/comparison.md. Run it with: make compare"""

@@ -1,0 +1,37 @@
+"""Many calls at once, through `call_researcher`, the real server and a slow stand-in model."""
+
+import asyncio
+import resource
+import time
+
+import httpx
+
+from a2a_common.settings import settings
+from benchmarks.servers import serve
+from writer_tools import call_researcher
+
+
+async def report() -> None:
+    _, most = resource.getrlimit(resource.RLIMIT_NOFILE)
+    resource.setrlimit(resource.RLIMIT_NOFILE, (min(4096, most), most))  # two sockets for a call
+    port = httpx.URL(settings().researcher_url).port or 0
+    with (
+        serve("benchmarks.slow_model:app") as model,
+        serve("a2a_server:app", port, OPENAI_BASE_URL=model.url + "/v1") as server,
+    ):
+        await call_researcher.ainvoke({"query": "Warm up."})
+        print("| Calls | At the model at once | Failed | Time | CPU for each | Server's memory |")
+        print("|---|---|---|---|---|---|")
+        for calls in (50, 500):
+            used, started, memory = time.process_time() + server.cpu(), time.monotonic(), 0
+            answers = asyncio.gather(
+                *(call_researcher.ainvoke({"query": "?"}) for _ in range(calls))
+            )
+            while not answers.done():
+                memory = max(memory, server.process.memory_info().rss)
+                await asyncio.sleep(0.05)
+            took, cpu = time.monotonic() - started, time.process_time() + server.cpu() - used
+            failed = sum(answer != "an answer" for answer in answers.result())
+            peak = httpx.post(model.url + "/peak").json()
+            cost = f"{took:.1f} s | {cpu / calls * 1000:.1f} ms | {memory / 1e6:.0f} MB"
+            print(f"| {calls} | {peak} | {failed} | {cost} |")

@@ -1,0 +1,28 @@
+"""Our seam, and the floor under it: bare FastAPI and a pooled client, with no checks."""
+
+from typing import Any
+
+import httpx
+from fastapi import FastAPI, Request
+
+from a2a_server import a2a_router
+from benchmarks import child
+from writer_tools import a2a_tool
+
+app, drifting_app, floor_app = FastAPI(), FastAPI(), FastAPI()
+app.include_router(a2a_router(child.graph, "child", "Answers."))
+drifting_app.include_router(a2a_router(child.graph, "child", "Answers."))
+drifting_app.middleware("http")(child.drift("message"))
+
+
+@floor_app.post("/")
+async def floor(request: Request) -> dict[str, str]:
+    return {"message": await child.run_graph((await request.json())["message"])}
+
+
+async def ask(url: str, case: str) -> Any:
+    if case == "malformed request":  # the tool cannot send one
+        async with httpx.AsyncClient() as http:
+            response = await http.post(url + "/a2a", json={"sender": "parent", "body": "?"})
+        return f"HTTP {response.status_code}: {response.json()['message']}"
+    return await a2a_tool("child", url + "/a2a", "Answers.").ainvoke({"query": case})

@@ -1,0 +1,66 @@
+"""Starts real servers on loopback, and stops them."""
+
+import json
+import os
+import socket
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import NamedTuple
+
+import psutil
+
+ROOT = Path(__file__).parents[1]
+
+
+class Server(NamedTuple):
+    url: str
+    process: psutil.Process
+
+    def cpu(self) -> float:
+        return sum(self.process.cpu_times()[:2])
+
+
+def free_port() -> int:
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        return int(listener.getsockname()[1])
+
+
+@contextmanager
+def serve(app: str, port: int = 0, **env: str) -> Iterator[Server]:
+    """`app` is an ASGI app for uvicorn, or "langgraph dev"."""
+    port = port or free_port()
+    with tempfile.TemporaryDirectory() as folder, open(Path(folder, "log"), "w+") as log:
+        command = ["uvicorn", app, "--no-access-log"]
+        if app == "langgraph dev":
+            command = ["langgraph_cli", "dev", "--no-browser", "--no-reload"]
+            config = {"dependencies": ["."], "graphs": {"child": "benchmarks.child:drifting_graph"}}
+            Path(folder, "langgraph.json").write_text(json.dumps(config))
+        process = psutil.Popen(
+            [sys.executable, "-m", *command, "--port", str(port)],
+            cwd=folder,
+            env=os.environ | env | {"PYTHONPATH": str(ROOT)},
+            stdout=log,
+            stderr=subprocess.STDOUT,
+        )
+        try:
+            deadline = time.monotonic() + 120
+            while not accepts(port):
+                if process.poll() is not None or time.monotonic() > deadline:
+                    sys.exit(f"{app} did not start:\n{Path(log.name).read_text()[-2000:]}")
+                time.sleep(0.1)
+            yield Server(f"http://127.0.0.1:{port}", process)
+        finally:
+            with suppress(psutil.NoSuchProcess):
+                for each in [*process.children(recursive=True), process]:
+                    each.kill()
+            process.wait()
+
+
+def accepts(port: int) -> bool:
+    with socket.socket() as probe:
+        return probe.connect_ex(("127.0.0.1", port)) == 0
