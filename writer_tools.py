@@ -64,7 +64,7 @@ async def ask(name: str, url: str, token: str | None, request: A2AMessage) -> A2
     except TimeoutError:
         raise A2AError(f"{url} timed out after {seconds:g} s: raise A2A_TIMEOUT") from None
     except httpx.ConnectError as error:
-        command = f" with: uvicorn a2a_server:app --port {error.request.url.port or 8000}"
+        command = f" with: uvicorn a2a_server:app --port {httpx.URL(url).port or 8000}"
         fix = f"Start the {name}{command if name == 'researcher' else ''}"
         raise A2AError(f"cannot connect to {url} ({error}). {fix}") from None
     except Exception as error:  # by its type alone: httpx's text can repeat the token

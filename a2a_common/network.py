@@ -8,6 +8,7 @@ from collections.abc import Mapping
 from contextlib import suppress
 from email.utils import mktime_tz, parsedate_tz
 from functools import cache
+from urllib.request import getproxies, proxy_bypass
 
 import httpx
 
@@ -21,35 +22,44 @@ ssl_context = cache(httpx.create_ssl_context)  # building one costs more than a 
 async def post(request: httpx.Request, seconds: float) -> tuple[httpx.Response, bytes]:
     """Three tries within `seconds`. Only a peer that is not up, or is busy, is tried again."""
     deadline = time.monotonic() + seconds
-    async with asyncio.timeout(seconds), client_for(request.url) as client:
+    async with asyncio.timeout(seconds):
         for tries in (1, 2):
             wait = min(0.6, seconds / 10) * tries * random.uniform(1, 1.5)
             with suppress(httpx.ConnectError):
-                response, body = await send(client, request)
+                response, body = await send(request)
                 wait = max(wait, retry_after(response.headers))
                 if response.status_code not in (429, 503) or time.monotonic() + wait > deadline:
                     return response, body
             await asyncio.sleep(wait)
-        return await send(client, request)
+        return await send(request)
 
 
-async def send(client: httpx.AsyncClient, request: httpx.Request) -> tuple[httpx.Response, bytes]:
-    response, body = await client.send(request, stream=True), bytearray()
-    async for chunk in response.aiter_bytes():
-        body += chunk
-        if len(body) > MAX_REPLY_BYTES:
-            raise A2AError("the reply's message is too long: ask for less")
+async def send(request: httpx.Request) -> tuple[httpx.Response, bytes]:
+    async with transport_for(request.url) as transport:
+        response, body = await transport.handle_async_request(request), bytearray()
+        async for chunk in response.aiter_bytes():
+            body += chunk
+            if len(body) > MAX_REPLY_BYTES:
+                raise A2AError("the reply's message is too long: ask for less")
     return response, bytes(body)
 
 
-def client_for(url: httpx.URL | str) -> httpx.AsyncClient:
-    """A client for one call: httpx's shared pool is slow under load and tied to one event loop.
-    It has no timeout, since httpx times each read. Callers time the whole call instead."""
-    use_proxy = not LOOPBACK.fullmatch(httpx.URL(url).host)
+def transport_for(url: httpx.URL) -> httpx.AsyncHTTPTransport:
+    """A connection for one call: a shared pool is slow under load and tied to one event loop."""
+    proxies = {} if LOOPBACK.fullmatch(url.host) else getproxies()
+    proxy = proxies.get(url.scheme) or proxies.get("all")
+    if not proxy or proxy_bypass(url.netloc.decode()):
+        return httpx.AsyncHTTPTransport(ssl_context())
     try:
-        return httpx.AsyncClient(verify=ssl_context(), trust_env=use_proxy, timeout=None)
+        proxy = proxy if "://" in proxy else f"http://{proxy}"
+        return httpx.AsyncHTTPTransport(ssl_context(), proxy=proxy)
     except (ImportError, ValueError):
         raise A2AError("cannot use the proxy: fix ALL_PROXY, or install httpx[socks]") from None
+
+
+def client_for(url: str) -> httpx.AsyncClient:
+    """It has no timeout, since httpx times each read. Callers time the whole call instead."""
+    return httpx.AsyncClient(transport=transport_for(httpx.URL(url)), timeout=None)
 
 
 def retry_after(headers: Mapping[str, str]) -> float:

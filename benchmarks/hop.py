@@ -15,7 +15,7 @@ from benchmarks import child, llama, standard
 from benchmarks.servers import Server, serve
 from writer_tools import a2a_tool
 
-WARM_UP, CALLS = 200, 3000
+WARM_UP, CALLS = 100, 1500
 Side = tuple[Server, BaseTool]
 
 

@@ -198,11 +198,21 @@ def test_loopback_skips_the_proxy(peer, monkeypatch, host, name, scheme):
     assert researcher_at(peer.url.replace("127.0.0.1", host)).invoke(QUERY) == "hello"
 
 
-def test_other_hosts_use_the_proxy(monkeypatch):
+@pytest.mark.parametrize("scheme", ["http://", ""])
+def test_other_hosts_use_the_proxy(monkeypatch, scheme):
     with Scripted(envelope()) as proxy:
-        monkeypatch.setenv("HTTP_PROXY", proxy.url)
+        monkeypatch.setenv("HTTP_PROXY", proxy.url.replace("http://", scheme))
+        monkeypatch.setenv("ALL_PROXY", f"socks5://127.0.0.1:{free_port()}")
         assert researcher_at("http://agent.invalid/a2a").invoke(QUERY) == "hello"
         assert proxy.paths == ["http://agent.invalid/a2a"]
+
+
+def test_no_proxy_is_honoured(peer, monkeypatch):
+    peer.script(envelope())
+    monkeypatch.setattr("a2a_common.network.LOOPBACK", re.compile("none"))
+    monkeypatch.setenv("HTTP_PROXY", f"http://127.0.0.1:{free_port()}")
+    monkeypatch.setenv("NO_PROXY", "other.invalid,127.0.0.1")
+    assert researcher_at(peer.url).invoke(QUERY) == "hello"
 
 
 def test_an_unusable_proxy_is_named(monkeypatch):
