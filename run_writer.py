@@ -3,6 +3,9 @@
 import argparse
 import sys
 
+from a2a_common.errors import A2AError
+from a2a_common.log import printable, with_cause
+
 DEFAULT_REQUEST = "Write a brief on agent-to-agent protocols."
 
 
@@ -17,8 +20,6 @@ def main() -> int:
 
 def write(request: str) -> int:
     # Imported here, in this order, so that --help and a bad setting need not wait for LangGraph.
-    from a2a_common.errors import A2AError
-    from a2a_common.log import printable, with_cause
     from a2a_common.settings import settings_or_exit
 
     if not request.strip() or any("\ud800" <= letter <= "\udfff" for letter in request):
@@ -32,10 +33,15 @@ def write(request: str) -> int:
     except A2AError as error:
         print(f"error: {with_cause(error)}", file=sys.stderr)
         return 1
-    brief = "\n".join(map(printable, result["messages"][-1].content.splitlines()))
-    encoding = sys.stdout.encoding or "utf-8"
-    print(brief.encode(encoding, errors="replace").decode(encoding))
+    print_brief(result["messages"][-1].content)
     return 0
+
+
+def print_brief(brief: str) -> None:
+    """As plain text, whatever escapes it holds and whatever the terminal can encode."""
+    encoding = sys.stdout.encoding or "utf-8"
+    for line in brief.splitlines():
+        print(printable(line).encode(encoding, errors="replace").decode(encoding))
 
 
 if __name__ == "__main__":

@@ -12,7 +12,7 @@ from pydantic import StringConstraints
 from a2a_common.blocking import blocking
 from a2a_common.envelope import A2AMessage, new_id, parse, validate
 from a2a_common.errors import A2AError
-from a2a_common.log import excerpt, log
+from a2a_common.log import excerpt, log, printable
 from a2a_common.network import post
 from a2a_common.settings import settings
 
@@ -33,7 +33,7 @@ def a2a_tool(
     sender = "caller" if name == "writer" else "writer"  # so that an echo is never an answer
 
     async def call(query: Query, config: RunnableConfig) -> tuple[str, dict[str, Any]]:
-        trace_id = excerpt(str(config["configurable"].get("trace_id") or new_id()))
+        trace_id = printable(str(config["configurable"].get("trace_id") or new_id()))
         fields = {"message": query, "trace_id": trace_id, "model": model, "hints": hints}
         log.info("[%s] asking %s: %s", trace_id, name, excerpt(query))
         started = time.monotonic()

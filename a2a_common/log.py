@@ -17,6 +17,7 @@ def excerpt(text: str, token: str | None = None, limit: int = 200) -> str:
     for secret in (token, os.getenv("A2A_TOKEN"), os.getenv("OPENAI_API_KEY")):
         if secret := (secret or "").strip():
             text = re.sub(rf"(?<!\w){re.escape(secret)}(?!\w)", "***", text)
+    text = re.sub(r"\bsk-[\w*-]+", "***", text)  # providers repeat part of a wrong key
     text = re.sub(r"(://)(?:[^/\s]*@)?([^?\s]*)\S*", r"\1\2", text)  # a URL's password or key
     return printable(text[:limit]) + ("..." if len(text) > limit else "")
 

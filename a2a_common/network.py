@@ -48,13 +48,15 @@ def transport_for(url: httpx.URL) -> httpx.AsyncHTTPTransport:
     """A connection for one call: a shared pool is slow under load and tied to one event loop."""
     proxies = {} if LOOPBACK.fullmatch(url.host) else getproxies()
     proxy = proxies.get(url.scheme) or proxies.get("all")
-    if not proxy or proxy_bypass(url.netloc.decode()):
-        return httpx.AsyncHTTPTransport(ssl_context())
     try:
+        if not proxy or proxy_bypass(url.netloc.decode()):
+            return httpx.AsyncHTTPTransport(ssl_context())
         proxy = proxy if "://" in proxy else f"http://{proxy}"
         return httpx.AsyncHTTPTransport(ssl_context(), proxy=proxy)
-    except (ImportError, ValueError):
-        raise A2AError("cannot use the proxy: fix ALL_PROXY, or install httpx[socks]") from None
+    except (ImportError, ValueError, httpx.InvalidURL):
+        raise A2AError("cannot use the proxy: fix its setting, or install httpx[socks]") from None
+    except OSError:
+        raise A2AError("cannot read the certificates: fix or unset SSL_CERT_FILE") from None
 
 
 def client_for(url: str) -> httpx.AsyncClient:

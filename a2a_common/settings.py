@@ -52,6 +52,9 @@ def settings_or_exit(*, needs_model: bool = False) -> Settings:
 
 
 if os.path.isfile(".env"):
-    for key, value in dotenv_values(stream=StringIO(str(from_path(".env").best()))).items():
+    if (saved := from_path(".env").best()) is None or "\0" in str(saved):
+        print("error: .env is not text in one encoding: save it again as UTF-8", file=sys.stderr)
+        raise SystemExit(2)
+    for key, value in dotenv_values(stream=StringIO(str(saved))).items():
         if value and not os.getenv(key, "").strip():
             os.environ[key] = value

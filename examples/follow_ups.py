@@ -8,7 +8,8 @@ import sys
 from langgraph.checkpoint.memory import InMemorySaver
 
 from a2a_common.errors import A2AError
-from a2a_common.log import log, printable
+from a2a_common.log import log
+from run_writer import print_brief
 from writer_agent import build_writer
 from writer_tools import call_researcher
 
@@ -26,7 +27,7 @@ def say(request: str, thread_id: str = "reader-1") -> None:
             for call in turn.tool_calls:
                 print(f"  {call['name']}...")
             if not turn.tool_calls:
-                print(printable(turn.content))
+                print_brief(turn.content)
 
 
 if __name__ == "__main__":

@@ -12,9 +12,9 @@ from fastapi import FastAPI
 from langchain_core.tools import tool
 
 from a2a_common.errors import A2AError
-from a2a_common.log import printable
 from a2a_common.settings import settings
 from a2a_server import a2a_router
+from run_writer import print_brief
 from writer_agent import build_writer
 from writer_tools import a2a_tool, call_researcher
 
@@ -43,4 +43,4 @@ if __name__ == "__main__":
         result = writer.invoke({"messages": ["What is LangGraph, and which version do we have?"]})
     except A2AError as error:
         sys.exit(f"error: {error}")
-    print(printable(result["messages"][-1].content))
+    print_brief(result["messages"][-1].content)

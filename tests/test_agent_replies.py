@@ -260,3 +260,9 @@ def test_no_secret_is_shown(peer, logged):
 def test_a_peers_words_stay_text(peer, tool):
     peer.script(envelope("no\n\x1b[2J\x9b", 500))
     assert tool.invoke(QUERY).endswith(r"no\n\x1b[2J\x9b")
+
+
+def test_a_trace_id_is_never_mistaken_for_a_key(peer, tool, monkeypatch):
+    monkeypatch.setenv("OPENAI_API_KEY", "test")
+    tool.invoke(QUERY, {"configurable": {"trace_id": "test-1"}})
+    assert peer.requests[0]["trace_id"] == "test-1"

@@ -99,10 +99,10 @@ def test_retry_after_is_passed_on(researcher_url, model):
 
 
 def test_the_providers_words_are_logged_without_the_key(researcher_url, model, logged, monkeypatch):
-    monkeypatch.setenv("OPENAI_API_KEY", "sk-private")
-    model.script(model_error(401, message="Incorrect key: sk-private."))
+    monkeypatch.setenv("OPENAI_API_KEY", "private-key")
+    model.script(model_error(401, message="Incorrect key: private-key, or sk-pri***key."))
     response = http.post(researcher_url, json=ASK)
-    assert "Incorrect key: ***" in logged() and "sk-private" not in logged() + response.text
+    assert "Incorrect key: ***, or ***." in logged() and "pri" not in logged() + response.text
 
 
 @pytest.mark.parametrize(

@@ -11,6 +11,7 @@ from helpers import ANSWER, free_port
 from processes import ROOT
 
 from a2a_common.errors import A2AError
+from a2a_common.network import ssl_context
 from a2a_common.settings import Settings, settings
 from researcher_agent import researcher_app
 
@@ -131,3 +132,21 @@ def test_loops_and_threads(model, tool):
     assert asyncio.run(notebook()) == asyncio.run(notebook()) == [ANSWER] * 4
     with ThreadPoolExecutor(8) as pool:
         assert list(pool.map(invoke, range(8))) == [[ANSWER] * 2] * 8
+
+
+@pytest.mark.parametrize("padding", [b"", b"\n"])
+@pytest.mark.parametrize(
+    "start", [b"A2A_TOKEN=abc\n", (ROOT / ".env.example").read_bytes()], ids=["short", "long"]
+)
+def test_utf_16_appended_to_utf_8_is_refused(load, capsys, start, padding):
+    """What Windows PowerShell's `>>` leaves behind."""
+    with pytest.raises(SystemExit):
+        load(start + padding + "OPENAI_MODEL=big\r\n".encode("utf-16-le"))
+    assert "save it again as UTF-8" in capsys.readouterr().err
+
+
+def test_a_stale_certificate_file_is_named(model, monkeypatch):
+    monkeypatch.setenv("SSL_CERT_FILE", "gone.pem")
+    ssl_context.cache_clear()
+    with pytest.raises(A2AError, match="SSL_CERT_FILE"):
+        researcher_app.invoke(QUESTION)
