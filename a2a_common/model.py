@@ -39,7 +39,7 @@ async def ask_model(
             disable_streaming=True,  # with the tag below: no text goes out before it is checked
             tags=["nostream"],
             http_async_client=client,
-            http_socket_options=(),
+            http_socket_options=(),  # or it warns about a proxy that it does not handle
             openai_proxy=None,
         )
         try:

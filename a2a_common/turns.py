@@ -1,6 +1,7 @@
 """Reading a conversation with tools: what was called, what came back, and what can be used."""
 
 import re
+from contextlib import suppress
 from itertools import takewhile
 
 from langchain_core.messages import AIMessage, AnyMessage, ToolCall
@@ -30,17 +31,15 @@ def without_lost_calls(history: list[AnyMessage]) -> list[AnyMessage]:
 
 def usable_calls(reply: AIMessage, tools: list[BaseTool]) -> list[ToolCall]:
     """Each gets an id of our own, since models leave ids out or repeat them."""
-    usable = [call for call in reply.tool_calls if any(fits(call, tool) for tool in tools)]
-    return [call | {"id": new_id()} for call in usable]
-
-
-def fits(call: ToolCall, tool: BaseTool) -> bool:
-    try:
-        if call["name"] == tool.name and tool.args_schema and callable(tool.tool_call_schema):
-            tool.tool_call_schema(**call["args"])
-    except ValueError:
-        return False
-    return call["name"] == tool.name
+    known = {tool.name: tool for tool in tools}
+    usable = []
+    for call in reply.tool_calls:
+        with suppress(KeyError, ValueError):  # an unknown tool, or wrong arguments
+            tool = known[call["name"]]
+            if tool.args_schema and callable(tool.tool_call_schema):
+                tool.tool_call_schema(**call["args"])
+            usable.append(call | {"id": new_id()})
+    return usable
 
 
 def is_prose(text: str, tools: list[BaseTool]) -> bool:

@@ -266,3 +266,20 @@ def test_a_trace_id_is_never_mistaken_for_a_key(peer, tool, monkeypatch):
     monkeypatch.setenv("OPENAI_API_KEY", "test")
     tool.invoke(QUERY, {"configurable": {"trace_id": "test-1"}})
     assert peer.requests[0]["trace_id"] == "test-1"
+
+
+def test_the_log_of_a_call_stays_text_and_short(peer, tool, logged):
+    tool.invoke({"query": "a\n\x1b" + "x" * 999}, {"configurable": {"trace_id": "b\n\x1b"}})
+    asking, result = logged().split("\n")
+    assert asking == r"[b\n\x1b] asking researcher: a\n\x1b" + "x" * 197 + "..."
+    assert result.startswith(r"[b\n\x1b] researcher: rejected") and peer.requests == []
+
+
+def test_a_call_on_its_own_gets_a_trace_id(peer, tool):
+    tool.invoke(QUERY), tool.invoke(QUERY)
+    assert len({request["trace_id"] for request in peer.requests}) == 2
+
+
+def test_the_start_command_has_a_port_even_if_the_url_has_none(monkeypatch, waits):
+    monkeypatch.setenv("HTTP_PROXY", f"http://127.0.0.1:{free_port()}")
+    assert researcher_at("http://agent.invalid/a2a").invoke(QUERY).endswith("--port 8000")

@@ -24,11 +24,12 @@ def test_the_core_alone_does_the_two_terminal_run(processes, model, tmp_path):
     shutil.copytree(ROOT / "a2a_common", tmp_path / "a2a_common")
     (tmp_path / "a2a_demo.py").write_text("raise ImportError('the core must not need the demo')")
     (tmp_path / ".env").write_text("A2A_TOKEN=s3cret\nA2A_MODELS=big, small,", "utf-16")
-    processes.env["PYTHONPATH"] = ""
+    processes.env |= {"PYTHONPATH": "", "HTTP_PROXY": f"http://127.0.0.1:{free_port()}"}
     model.script(calls(), ANSWER, BRIEF)
     server = processes.serve()
     writer = processes.run("run_writer.py", RESEARCHER_URL=server.url + "/a2a/")
     assert (writer.returncode, writer.out()) == (0, BRIEF + "\n")
+    assert writer.err().count("\n") == 2
     trace_id = writer.err().split()[0]
     assert writer.err().count(trace_id) == server.err().count(trace_id) == 2
     assert http.post(server.url + "/a2a", json=ASK).status_code == 401

@@ -156,3 +156,7 @@ def test_the_example_in_docs_works(researcher_url, model):
     assert http.post(researcher_url, json=shown["example"]).json()["message"] == ANSWER
     assert http.get(root + "/docs").is_success
     assert http.get(root + "/.well-known/agent-card.json").status_code == 404
+
+
+def test_an_open_server_ignores_a_token(researcher_url, model):
+    assert http.post(researcher_url, json=ASK, headers={"authorization": "Bearer any"}).is_success

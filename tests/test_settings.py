@@ -3,6 +3,7 @@
 import asyncio
 import os
 import runpy
+import threading
 from concurrent.futures import ThreadPoolExecutor
 from unittest import mock
 
@@ -10,6 +11,8 @@ import pytest
 from helpers import ANSWER, free_port
 from processes import ROOT
 
+import a2a_common.model
+from a2a_common.blocking import blocking
 from a2a_common.errors import A2AError
 from a2a_common.network import ssl_context
 from a2a_common.settings import Settings, settings
@@ -69,6 +72,7 @@ def test_the_example_file_names_each_setting_and_changes_none(load):
         ("A2A_TIMEOUT", "-5", "seconds"),
         ("A2A_TIMEOUT", "inf", "seconds"),
         ("OPENAI_TEMPERATURE", "0,7", "from 0 to 2"),
+        ("OPENAI_TEMPERATURE", "-1", "from 0 to 2"),
         ("OPENAI_TEMPERATURE", "70", "from 0 to 2"),
         ("RESEARCHER_URL", "localhost:8000", "http://127.0.0.1:8000/a2a"),
         ("RESEARCHER_URL", "http://localhost:99999/a2a", "http://127.0.0.1:8000/a2a"),
@@ -150,3 +154,35 @@ def test_a_stale_certificate_file_is_named(model, monkeypatch):
     ssl_context.cache_clear()
     with pytest.raises(A2AError, match="SSL_CERT_FILE"):
         researcher_app.invoke(QUESTION)
+
+
+def test_a_key_alone_means_openai(model, monkeypatch):
+    monkeypatch.delenv("OPENAI_BASE_URL")
+    monkeypatch.setenv("OPENAI_API_KEY", "any")
+    monkeypatch.setenv("OPENAI_API_BASE", model.url)
+    monkeypatch.setattr("a2a_common.model.client_for", mock.Mock(side_effect=LookupError))
+    with pytest.raises(LookupError):  # stopped before any connection
+        researcher_app.invoke(QUESTION)
+    a2a_common.model.client_for.assert_called_once_with("https://api.openai.com/v1")
+
+
+def test_ctrl_c_in_invoke_cancels_the_work():
+    started, stopped = threading.Event(), threading.Event()
+
+    async def work():
+        try:
+            started.set()
+            await asyncio.sleep(60)
+        finally:
+            stopped.set()
+
+    def interrupt(_):
+        started.wait(10)
+        raise KeyboardInterrupt
+
+    with (
+        mock.patch("concurrent.futures.Future.result", interrupt),
+        pytest.raises(KeyboardInterrupt),
+    ):
+        blocking(work)()
+    assert stopped.wait(10)

@@ -1,10 +1,11 @@
 """The writer's four rules, under models that behave and models that do not."""
 
 import asyncio
+import re
 
 import pytest
 from helpers import ANSWER, BRIEF, call, calls, envelope, model_error, says
-from langchain_core.messages import AIMessage, HumanMessage
+from langchain_core.messages import AIMessage, HumanMessage, ToolMessage
 from langchain_core.tools import StructuredTool, Tool, ToolException
 from langgraph.checkpoint.memory import InMemorySaver
 
@@ -85,7 +86,7 @@ def test_it_ends_in_a_brief_from_notes(writer, model, peer, logged, turn, querie
     notes = model.requests[-1]
     assert "tools" not in notes and roles(notes) == ["system", "user"]
     assert ANSWER in notes["messages"][1]["content"] and REQUEST in notes["messages"][1]["content"]
-    assert "writing from notes: " in logged()
+    assert "writing from notes: " in logged() and "Writer:" not in notes["messages"][1]["content"]
     assert ("sending the request itself" in logged()) == (queries == [REQUEST])
 
 
@@ -172,13 +173,15 @@ def test_no_research_no_brief(writer, model, peer, turns):
     peer.script(envelope("disk full", 500))
     with pytest.raises(NoResearchError) as raised:
         brief_of(writer)
-    assert str(raised.value).count("disk full") == 1
+    assert re.fullmatch(
+        "no research, so no brief. A2A call failed [^;]*disk full", str(raised.value)
+    )
 
 
 def test_one_success_is_enough_and_the_gap_is_logged(writer, model, peer, logged):
     model.script(calls(), calls(), BRIEF)
     peer.script(envelope("disk full", 500), envelope(ANSWER))
-    assert brief_of(writer) == BRIEF and "disk full" in logged()
+    assert brief_of(writer) == BRIEF and "disk full" in logged() and ANSWER not in logged()
 
 
 def test_one_trace_id_for_each_run(model, peer, tool, logged):
@@ -219,7 +222,7 @@ def test_a_cancelled_run_does_not_spoil_the_conversation(writer, model):
 def look(topic: str) -> str:
     """Look something up."""
     if topic == "fail":
-        raise ToolException("no such page")
+        raise ToolException("no such\npage")
     return ANSWER
 
 
@@ -246,7 +249,7 @@ def test_an_ordinary_tool(model, ordinary, arguments):
     model.script(calls(call(arguments, "look")), BRIEF)
     assert brief_of(writer, request="fail") == BRIEF
     model.script(BRIEF)
-    with pytest.raises(NoResearchError, match="no such page"):
+    with pytest.raises(NoResearchError, match=r"no such\\npage"):
         brief_of(writer, request="fail")
 
 
@@ -287,3 +290,20 @@ def test_a_stream_shows_only_checked_messages(writer, model, stream):
         ["tools"],
         ["writer"],
     ]
+
+
+@pytest.mark.parametrize(
+    ("turn", "why"),
+    [(model_error(400, message="no\ntools"), r"no\ntools"), (says("Ott", "length"), "cut off")],
+)
+def test_the_log_says_why_it_wrote_from_notes(writer, model, logged, turn, why):
+    model.script(with_tools(turn))
+    brief_of(writer)
+    assert why in logged().split("writing from notes: ")[1]
+
+
+def test_it_can_start_from_research_that_the_caller_brings(writer, model, peer):
+    asked = AIMessage("", tool_calls=[{"name": "call_researcher", "args": {}, "id": "1"}])
+    model.script(BRIEF)
+    result = writer.invoke({"messages": [REQUEST, asked, ToolMessage(ANSWER, tool_call_id="1")]})
+    assert result["messages"][-1].content == BRIEF and peer.requests == []
