@@ -3,11 +3,14 @@
 import argparse
 import json
 import sys
+import time
 from contextlib import suppress
 from typing import Any
 
 from a2a_demo.script import Message, next_message
 from a2a_demo.serving import JSON, Headers, Reply, make_server
+
+SLOW_MODEL = "stand-in-slow"  # under this name it takes a minute to answer
 
 
 def respond(path: str, headers: Headers, body: bytes) -> Reply:
@@ -17,6 +20,8 @@ def respond(path: str, headers: Headers, body: bytes) -> Reply:
         request = json.loads(body)
         if fault := history_fault(request["messages"]):
             return refusal(400, fault)
+        if request["model"] == SLOW_MODEL:
+            time.sleep(60)
         return completion(request, next_message(request))
     except (ValueError, LookupError, TypeError, AttributeError):
         return refusal(400, "the stand-in needs JSON with a model and a user's message")

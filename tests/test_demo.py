@@ -1,4 +1,4 @@
-"""The demo, as a process, and its stand-in model."""
+"""The demo, as a process, and its stand-in model. test_tutorial.py runs each --break."""
 
 import re
 import signal
@@ -26,28 +26,6 @@ def test_with_no_model_it_shows_the_round_trip(processes, tmp_path):
     assert is_gone(researcher_pid(demo))
     shown = (demo.err() + demo.out()).splitlines()
     assert sum(len(line) // 80 + 1 for line in shown) <= 24
-
-
-@pytest.mark.parametrize(
-    ("fault", "cause"),
-    [
-        ("down", "cannot connect"),
-        ("slow", "timed out after 3 s"),
-        ("token", "HTTP 401"),
-        ("rename", "message: Field required"),
-    ],
-)
-def test_a_break_leaves_no_brief(processes, fault, cause):
-    demo = processes.run(*DEMO, "--break", fault)
-    assert (demo.returncode, demo.out()) == (1, "") and "Broken on purpose: " in demo.err()
-    assert re.match(f"error: no research, so no brief.*{cause}", demo.err().splitlines()[-1])
-
-
-def test_a_loop_still_ends_in_a_brief(processes, model):
-    demo = processes.run(*DEMO, "--break", "loop", "What is LangGraph?", A2A_TOKEN="s3cret")
-    assert demo.returncode == 0 and demo.out().startswith("LangGraph is a library")
-    assert demo.err().count("POST /a2a") == 3 and "the cap on calls is reached" in demo.err()
-    assert model.requests == [] and "s3cret" not in demo.err()
 
 
 @posix_only
