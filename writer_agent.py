@@ -65,17 +65,13 @@ async def next_turn(
 ) -> AIMessage:
     """Usable calls, or else the brief. Nothing that the model sent goes on unchecked."""
     history = [SystemMessage(prompt), *without_lost_calls(state["messages"])]
-    reply, why = AIMessage(""), "the cap on calls is reached"
-    if not at_cap(state):
-        try:
-            reply, why = await ask_model(history, config, tools, retries=2), "no usable call came"
-        except A2AError as error:
-            if not error.try_plain:
-                raise
-            why = excerpt(str(error.__cause__ or error))
+    if at_cap(state):
+        reply, why = AIMessage(""), "the cap on calls is reached"
+    else:
+        reply, why = await offer_tools(history, config, tools)
     if calls := usable_calls(reply, tools):
         return reply.model_copy(update={"tool_calls": calls[:MAX_CALLS]})
-    if not this_run(history) and not any(map(succeeded, history)):
+    if not this_run(history) and not any(map(succeeded, history)):  # first turn, no research yet
         log.info("[%s] sending the request itself to %s: %s", state["trace_id"], tools[0].name, why)
         return ask_anyway(history, tools[0])
     require_research(state)
@@ -83,6 +79,18 @@ async def next_turn(
         return reply
     log.info("[%s] writing from notes: %s", state["trace_id"], why)
     return await write_from_notes(history, config, tools)
+
+
+async def offer_tools(
+    history: list[AnyMessage], config: RunnableConfig, tools: list[BaseTool]
+) -> tuple[AIMessage, str]:
+    """The model's reply, empty if it was refused, and what to log if the reply is of no use."""
+    try:
+        return await ask_model(history, config, tools, retries=2), "no usable call came"
+    except A2AError as error:
+        if not error.try_plain:
+            raise
+        return AIMessage(""), excerpt(str(error.__cause__ or error))
 
 
 def at_cap(state: State) -> bool:

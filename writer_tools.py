@@ -30,7 +30,7 @@ def a2a_tool(
     hints: dict[str, Any] | None = None,
 ) -> BaseTool:
     """A tool named `call_<name>` that asks the agent at `url`, which must answer as `name`."""
-    sender = "caller" if name == "writer" else "writer"  # so that an echo is never an answer
+    sender = "caller" if name == "writer" else "writer"  # never `name`, or an echo would pass
 
     async def call(query: Query, config: RunnableConfig) -> tuple[str, dict[str, Any]]:
         trace_id = printable(str(config["configurable"].get("trace_id") or new_id()))
@@ -48,7 +48,10 @@ def a2a_tool(
         return text, {"trace_id": trace_id} | reply.model_dump(exclude_none=True)
 
     return AgentTool.from_function(
-        None, call, f"call_{name}", description, response_format="content_and_artifact"
+        coroutine=call,
+        name=f"call_{name}",
+        description=description,
+        response_format="content_and_artifact",
     )
 
 
@@ -62,7 +65,7 @@ async def ask(name: str, url: str, token: str | None, request: A2AMessage) -> A2
     except A2AError:
         raise
     except TimeoutError:
-        raise A2AError(f"{url} timed out after {seconds:g} s: raise A2A_TIMEOUT") from None
+        raise A2AError(f"{url} timed out after {seconds:g} s: increase A2A_TIMEOUT") from None
     except httpx.ConnectError as error:
         command = f" with: uvicorn a2a_server:app --port {httpx.URL(url).port or 8000}"
         fix = f"Start the {name}{command if name == 'researcher' else ''}"
@@ -73,21 +76,21 @@ async def ask(name: str, url: str, token: str | None, request: A2AMessage) -> A2
     return check_reply(name, f"{url} answered HTTP {response.status_code}", response, body)
 
 
-def check_reply(name: str, came: str, response: httpx.Response, body: bytes) -> A2AMessage:
+def check_reply(name: str, answered: str, response: httpx.Response, body: bytes) -> A2AMessage:
     """Only a completed envelope, with a 2xx, from the agent that we asked, is an answer."""
     try:
         reply = parse(body)
     except A2AError as error:
         if response.is_success and error.http == 422:
-            raise A2AError(f"{came}, but {error}: update the older side") from None
+            raise A2AError(f"{answered}, but {error}: update the older side") from None
         sent = body.decode(errors="replace") or "nothing"
         fix = "Check that the agent is up, and that its URL ends in /a2a"
-        raise A2AError(f"{came} with no envelope. {fix}. It sent: {sent}") from None
+        raise A2AError(f"{answered} with no envelope. {fix}. It sent: {sent}") from None
     if reply.status != "completed" or not response.is_success:
         status = "failed" if reply.status == "completed" else reply.status
-        raise A2AError(f"{came}: {reply.message}", status)
+        raise A2AError(f"{answered}: {reply.message}", status)
     if reply.sender != name:
-        raise A2AError(f"{came} as {reply.sender!r}, not as {name!r}: check the URL")
+        raise A2AError(f"{answered} as {reply.sender!r}, not as {name!r}: check the URL")
     return reply
 
 

@@ -20,7 +20,7 @@ def node(step: Async) -> RunnableLambda[Any, Any]:
 def blocking(function: Async) -> Callable[..., Any]:
     @wraps(function)
     def wait(*args: Any, **kwargs: Any) -> Any:
-        loop = background_loop(os.getpid(), current_thread().name.count("a2a>"))
+        loop = background_loop(os.getpid(), getattr(current_thread(), "depth", 0))
         future = asyncio.run_coroutine_threadsafe(function(*args, **kwargs), loop)
         try:
             return future.result()
@@ -32,7 +32,9 @@ def blocking(function: Async) -> Callable[..., Any]:
 
 @cache
 def background_loop(pid: int, depth: int) -> asyncio.AbstractEventLoop:
-    """A fork inherits no thread, and a loop cannot wait for itself: each needs a new loop."""
+    """On its own thread: the caller may be in a loop already. A forked process gets its own."""
     loop = asyncio.new_event_loop()
-    Thread(target=loop.run_forever, name="a2a>" * (depth + 1), daemon=True).start()
+    thread = Thread(target=loop.run_forever, daemon=True)
+    vars(thread)["depth"] = depth + 1  # an `.invoke` made on this loop waits for the next one
+    thread.start()
     return loop

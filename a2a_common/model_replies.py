@@ -44,7 +44,7 @@ def final_text(state: dict[str, Any]) -> str:
 def explain(error: Exception) -> A2AError:
     """Our own words for a provider's error: its words can hold keys and account names."""
     if isinstance(error, TimeoutError | APITimeoutError):
-        return A2AError("the model timed out: raise A2A_TIMEOUT", http=504)
+        return A2AError("the model timed out: increase A2A_TIMEOUT", http=504)
     if isinstance(error, APIConnectionError):
         return A2AError("cannot reach the model: start it, or check OPENAI_BASE_URL (with its /v1)")
     if not isinstance(error, APIStatusError):

@@ -31,7 +31,7 @@ async def post(request: httpx.Request, seconds: float) -> tuple[httpx.Response, 
                 if response.status_code not in (429, 503) or time.monotonic() + wait > deadline:
                     return response, body
             await asyncio.sleep(wait)
-        return await send(request)
+        return await send(request)  # the third and last try
 
 
 async def send(request: httpx.Request) -> tuple[httpx.Response, bytes]:

@@ -10,7 +10,7 @@ from typing import Any
 from a2a_demo.script import Message, next_message
 from a2a_demo.serving import JSON, Headers, Reply, make_server
 
-SLOW_MODEL = "stand-in-slow"  # under this name it takes a minute to answer
+SLOW_MODEL = "stand-in-slow"  # under this name it takes 15 seconds to answer
 
 
 def respond(path: str, headers: Headers, body: bytes) -> Reply:
@@ -21,7 +21,7 @@ def respond(path: str, headers: Headers, body: bytes) -> Reply:
         if fault := history_fault(request["messages"]):
             return refusal(400, fault)
         if request["model"] == SLOW_MODEL:
-            time.sleep(60)
+            time.sleep(15)
         return completion(request, next_message(request))
     except (ValueError, LookupError, TypeError, AttributeError):
         return refusal(400, "the stand-in needs JSON with a model and a user's message")

@@ -33,10 +33,8 @@ def researcher_process(env: dict[str, str]) -> Iterator[subprocess.Popen[str]]:
 def serve() -> None:
     import uvicorn
 
-    from a2a_common.log import log
     from a2a_server import app
 
-    log.setLevel("WARNING")
     Thread(target=exit_with_parent, daemon=True).start()
     listener = socket.create_server(("127.0.0.1", 0))
     print(f"http://127.0.0.1:{listener.getsockname()[1]}/a2a", flush=True)

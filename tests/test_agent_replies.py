@@ -137,7 +137,9 @@ def test_another_dead_agent_is_not_started_like_the_researcher(waits):
 def test_the_deadline_covers_the_whole_call(ask, write, monkeypatch):
     monkeypatch.setenv("A2A_TIMEOUT", "0.3")
     with raw_server(write) as url:
-        assert ask(researcher_at(url)) == f"{FAILED}{url} timed out after 0.3 s: raise A2A_TIMEOUT"
+        assert (
+            ask(researcher_at(url)) == f"{FAILED}{url} timed out after 0.3 s: increase A2A_TIMEOUT"
+        )
 
 
 @pytest.mark.parametrize(
