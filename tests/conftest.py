@@ -1,6 +1,7 @@
 """Shuts out the user's settings, `.env` and the network, then gives the shared fixtures."""
 
 import contextlib
+import gc
 import logging
 import os
 import re
@@ -26,6 +27,7 @@ from a2a_demo.model import respond  # noqa: E402
 from a2a_demo.serving import serve_in_background  # noqa: E402
 from writer_tools import a2a_tool  # noqa: E402
 
+gc.freeze()  # or each collection walks all of LangGraph and OpenAI again
 settings.register_profile(
     "seeded",
     derandomize=True,

@@ -12,6 +12,7 @@ import pytest
 from helpers import free_port, wait_until
 
 ROOT = Path(__file__).parents[1]
+QUICK_START = ROOT / "tests/quick_start"
 posix_only = pytest.mark.skipif(os.name != "posix", reason="sends POSIX signals")
 
 
@@ -22,12 +23,14 @@ class Processes:
 
     def start(self, *args, program=sys.executable, **env):
         """Output goes to files, so that a test can read it while the process runs."""
+        env = self.env | env
+        env["PYTHONPATH"] = os.pathsep.join(filter(None, [env["PYTHONPATH"], str(QUICK_START)]))
         out, err = (self.folder / f"{len(self.started)}.{name}" for name in ("out", "err"))
         with out.open("w") as stdout, err.open("w") as stderr:
             process = subprocess.Popen(
                 [program, *map(str, args)],
                 cwd=self.folder,
-                env=os.environ | self.env | env,
+                env=os.environ | env,
                 stdin=subprocess.DEVNULL,
                 stdout=stdout,
                 stderr=stderr,

@@ -1,0 +1,7 @@
+"""On the path of the tests' short-lived processes, which start and stop faster with no GC."""
+
+import atexit
+import gc
+
+gc.disable()
+atexit.register(gc.freeze)
