@@ -58,7 +58,8 @@ def a2a_tool(
 async def ask(name: str, url: str, token: str | None, request: A2AMessage) -> A2AMessage:
     """Send the envelope. Each way in which the network can fail gets its own words."""
     seconds = settings().a2a_timeout
-    headers = {"authorization": f"Bearer {token.strip()}"} if token else {}
+    headers = {"user-agent": "a2a-tutorial"}  # some firewalls refuse a request with none
+    headers |= {"authorization": f"Bearer {token.strip()}"} if token else {}
     json = request.model_dump(exclude={"status"}, exclude_none=True)
     try:
         response, body = await post(httpx.Request("POST", url, json=json, headers=headers), seconds)

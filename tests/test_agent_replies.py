@@ -228,7 +228,7 @@ def test_what_goes_out(peer, monkeypatch):
     critic.invoke(QUERY, {"configurable": {"trace_id": "t-1"}})
     sent = {"sender": "writer", "message": "Why?", "version": 1, "trace_id": "t-1"}
     assert peer.requests == [sent | {"model": "big", "hints": {"provider": {"a": 1}}}]
-    assert "authorization" not in peer.headers[0]
+    assert "authorization" not in peer.headers[0] and peer.headers[0]["user-agent"]
     assert (critic.name, critic.description, list(critic.args)) == (
         "call_critic",
         "Judges.",
