@@ -307,3 +307,10 @@ def test_it_can_start_from_research_that_the_caller_brings(writer, model, peer):
     model.script(BRIEF)
     result = writer.invoke({"messages": [REQUEST, asked, ToolMessage(ANSWER, tool_call_id="1")]})
     assert result["messages"][-1].content == BRIEF and peer.requests == []
+
+
+def test_an_ordinary_tools_own_error_stays_text(model):
+    model.script(BRIEF)
+    writer = build_writer([StructuredTool.from_function(look, handle_tool_error=True)])
+    with pytest.raises(NoResearchError, match=r"brief\. no such\\npage$"):
+        brief_of(writer, request="fail")
