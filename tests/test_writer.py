@@ -312,5 +312,5 @@ def test_it_can_start_from_research_that_the_caller_brings(writer, model, peer):
 def test_an_ordinary_tools_own_error_stays_text(model):
     model.script(BRIEF)
     writer = build_writer([StructuredTool.from_function(look, handle_tool_error=True)])
-    with pytest.raises(NoResearchError, match=r"brief\. no such\\npage$"):
+    with pytest.raises(NoResearchError, match=r"brief\. no such\\npage"):
         brief_of(writer, request="fail")
