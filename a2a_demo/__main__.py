@@ -3,7 +3,6 @@
 import argparse
 import os
 import secrets
-import socket
 import sys
 from importlib import import_module
 
@@ -11,7 +10,7 @@ import run_writer
 from a2a_demo import model
 from a2a_demo.researcher import researcher_process
 from a2a_demo.script import LOOPING_MODEL
-from a2a_demo.serving import serve_in_background
+from a2a_demo.serving import free_port, serve_in_background
 
 FAULTS = {
     "down": "the researcher is not running",
@@ -55,8 +54,7 @@ def run(request: str, fault: str | None) -> int:
     if fault:
         say(f"Broken on purpose: {FAULTS[fault]}.")
     if fault == "down":
-        with socket.create_server(("127.0.0.1", 0)) as closed:
-            os.environ["RESEARCHER_URL"] = f"http://127.0.0.1:{closed.getsockname()[1]}/a2a"
+        os.environ["RESEARCHER_URL"] = f"http://127.0.0.1:{free_port()}/a2a"
         return run_writer.write(request)
 
     tap = Tap(fault)

@@ -1,5 +1,6 @@
-"""A small threaded HTTP server on loopback, for the stand-in and the tap."""
+"""Serving on loopback: free ports, and a small HTTP server for the stand-in and the tap."""
 
+import socket
 from collections.abc import Callable
 from contextlib import suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
@@ -39,3 +40,13 @@ def serve_in_background(respond: Responder) -> str:
     server = make_server(respond)
     Thread(target=server.serve_forever, daemon=True).start()
     return f"http://127.0.0.1:{server.server_port}"
+
+
+def free_port() -> int:
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        return int(listener.getsockname()[1])
+
+
+def accepts(port: int) -> bool:
+    with socket.socket() as probe:
+        return probe.connect_ex(("127.0.0.1", port)) == 0

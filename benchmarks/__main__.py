@@ -12,7 +12,7 @@ from contextlib import chdir
 from importlib import import_module
 from importlib.metadata import version
 
-from benchmarks.servers import free_port
+from a2a_demo.serving import free_port
 
 PACKAGES = "langgraph langgraph-api llama-agents-server llama-agents-client a2a-sdk fastapi httpx"
 

@@ -2,8 +2,9 @@
 
 import re
 
+from a2a_demo.serving import free_port
 from benchmarks import child, llama, ours, remote_graph, standard
-from benchmarks.servers import free_port, serve
+from benchmarks.servers import serve
 
 SEAMS = {
     "Ours": ("benchmarks.ours:drifting_app", ours.ask),

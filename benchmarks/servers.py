@@ -2,7 +2,6 @@
 
 import json
 import os
-import socket
 import subprocess
 import sys
 import tempfile
@@ -14,6 +13,8 @@ from typing import NamedTuple
 
 import psutil
 
+from a2a_demo.serving import accepts, free_port
+
 ROOT = Path(__file__).parents[1]
 
 
@@ -23,11 +24,6 @@ class Server(NamedTuple):
 
     def cpu(self) -> float:
         return sum(self.process.cpu_times()[:2])
-
-
-def free_port() -> int:
-    with socket.create_server(("127.0.0.1", 0)) as listener:
-        return int(listener.getsockname()[1])
 
 
 @contextmanager
@@ -59,8 +55,3 @@ def serve(app: str, port: int = 0, **env: str) -> Iterator[Server]:
                 for each in [*process.children(recursive=True), process]:
                     each.kill()
             process.wait()
-
-
-def accepts(port: int) -> bool:
-    with socket.socket() as probe:
-        return probe.connect_ex(("127.0.0.1", port)) == 0

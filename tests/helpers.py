@@ -158,11 +158,6 @@ def serve_app(app, port=0):
         thread.join()
 
 
-def free_port():
-    with socket.create_server(("127.0.0.1", 0)) as listener:
-        return listener.getsockname()[1]
-
-
 def wait_until(condition, seconds=60):
     deadline = time.monotonic() + seconds
     while not condition():

@@ -1,7 +1,6 @@
 """Real processes, started in an empty folder and stopped when the test ends."""
 
 import os
-import socket
 import subprocess
 import sys
 from contextlib import suppress
@@ -9,7 +8,9 @@ from pathlib import Path
 
 import psutil
 import pytest
-from helpers import free_port, wait_until
+from helpers import wait_until
+
+from a2a_demo.serving import accepts, free_port
 
 ROOT = Path(__file__).parents[1]
 QUICK_START = ROOT / "tests/quick_start"
@@ -45,9 +46,9 @@ class Processes:
         process.wait(100)
         return process
 
-    def serve(self, app="a2a_server:app", **env):
+    def serve(self, **env):
         port = free_port()
-        process = self.start("-m", "uvicorn", app, "--port", port, **env)
+        process = self.start("-m", "uvicorn", "a2a_server:app", "--port", port, **env)
         process.port, process.url = port, f"http://127.0.0.1:{port}"
         return listening(process, port)
 
@@ -65,12 +66,8 @@ class Processes:
 
 
 def listening(process, port):
-    def accepts():
-        assert process.poll() is None, process.err()
-        with socket.socket() as probe:
-            return probe.connect_ex(("127.0.0.1", port)) == 0
-
-    wait_until(accepts)
+    wait_until(lambda: process.poll() is not None or accepts(port))
+    assert process.poll() is None, process.err()
     return process
 
 

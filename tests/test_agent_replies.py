@@ -6,9 +6,10 @@ import time
 from email.utils import formatdate
 
 import pytest
-from helpers import Scripted, drip, envelope, free_port, raw_server, reply
+from helpers import Scripted, drip, envelope, raw_server, reply
 
 from a2a_common.network import retry_after
+from a2a_demo.serving import free_port
 from writer_tools import a2a_tool
 
 QUERY = {"query": "Why?"}

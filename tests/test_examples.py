@@ -8,13 +8,13 @@ from pkgutil import resolve_name
 
 import pytest
 from fastapi import FastAPI
-from helpers import BRIEF, call, calls, free_port, serve_app, wait_until
+from helpers import BRIEF, call, calls, serve_app, wait_until
 from langchain_core.messages import AIMessage
 from langgraph.graph import START, MessagesState, StateGraph
 from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTraceServiceRequest
 from processes import ROOT
 
-from a2a_demo.serving import serve_in_background
+from a2a_demo.serving import free_port, serve_in_background
 from a2a_server import SCHEMA, a2a_router
 from examples import more_agents
 from researcher_agent import researcher_app

@@ -5,8 +5,10 @@ import shutil
 import time
 
 import pytest
-from helpers import ANSWER, free_port
+from helpers import ANSWER
 from processes import ROOT, listening
+
+from a2a_demo.serving import free_port
 
 CALLS = """
 from writer_tools import call_researcher

@@ -9,11 +9,11 @@ from contextlib import suppress
 import httpx
 import psutil
 import pytest
-from helpers import ANSWER, ASK, BRIEF, calls, free_port, http, serve_app, wait_until
+from helpers import ANSWER, ASK, BRIEF, calls, http, serve_app, wait_until
 from processes import ROOT, posix_only
 
 import a2a_server
-from a2a_demo.serving import JSON
+from a2a_demo.serving import JSON, free_port
 from writer_agent import NoResearchError, build_writer
 from writer_tools import a2a_tool
 

@@ -8,7 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 from unittest import mock
 
 import pytest
-from helpers import ANSWER, free_port
+from helpers import ANSWER
 from processes import ROOT
 
 import a2a_common.model
@@ -16,6 +16,7 @@ from a2a_common.blocking import blocking
 from a2a_common.errors import A2AError
 from a2a_common.network import ssl_context
 from a2a_common.settings import Settings, settings
+from a2a_demo.serving import free_port
 from researcher_agent import researcher_app
 
 QUESTION = {"messages": [("user", "Why?")]}

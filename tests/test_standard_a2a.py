@@ -9,8 +9,9 @@ from a2a.client import ClientConfig, create_client
 from a2a.helpers import get_artifact_text, get_message_text, new_text_message
 from a2a.types import CancelTaskRequest, Role, SendMessageRequest, TaskState
 from fastapi import FastAPI, Request
-from helpers import ANSWER, RAW, free_port, http, model_error, says, serve_app
+from helpers import ANSWER, RAW, http, model_error, says, serve_app
 
+from a2a_demo.serving import free_port
 from examples.standard_a2a_server import app, card
 from examples.standard_a2a_tool import standard_a2a_tool
 

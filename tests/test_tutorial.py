@@ -6,8 +6,10 @@ import sys
 import textwrap
 
 import pytest
-from helpers import free_port, wait_until
+from helpers import wait_until
 from processes import ROOT, listening
+
+from a2a_demo.serving import free_port
 
 PAGE = (ROOT / "docs/tutorial.md").read_text("utf-8")
 FILES = re.findall(r"```python\n(# (\w+\.py)\n.*?)```", PAGE, re.DOTALL)
