@@ -9,6 +9,11 @@ import httpx
 from a2a_common.log import excerpt
 from a2a_demo.serving import JSON, Headers, Reply
 
+# One client, as each new one loads the certificates again. Like the core, it keeps no connection.
+client = httpx.Client(
+    trust_env=False, timeout=None, limits=httpx.Limits(max_keepalive_connections=0)
+)
+
 
 @dataclass
 class Tap:
@@ -19,9 +24,7 @@ class Tap:
         show("writer -> researcher: POST /a2a", body)
         sent = JSON | only("authorization", headers)
         try:
-            reply = httpx.post(
-                self.researcher_url, content=body, headers=sent, trust_env=False, timeout=None
-            )
+            reply = client.post(self.researcher_url, content=body, headers=sent)
         except httpx.TransportError:
             return 502, {}, b"the demo's tap lost the researcher"
         body = reply.content
