@@ -1,13 +1,13 @@
 """Turns an agent at a URL into a tool. Whatever the peer does, the tool returns, and says so."""
 
 import time
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 import httpx
 from langchain_core.messages import ToolMessage
 from langchain_core.runnables import RunnableConfig
 from langchain_core.tools import BaseTool, StructuredTool
-from pydantic import StringConstraints
+from pydantic import BaseModel, StringConstraints
 
 from a2a_common.blocking import blocking
 from a2a_common.envelope import A2AMessage, new_id, parse, validate
@@ -17,7 +17,6 @@ from a2a_common.network import post
 from a2a_common.settings import settings
 
 __all__ = ["a2a_tool", "call_researcher"]
-Query = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]
 
 
 def a2a_tool(
@@ -32,7 +31,7 @@ def a2a_tool(
     """A tool named `call_<name>` that asks the agent at `url`, which must answer as `name`."""
     sender = "caller" if name == "writer" else "writer"  # never `name`, or an echo would pass
 
-    async def call(query: Query, config: RunnableConfig) -> tuple[str, dict[str, Any]]:
+    async def call(query: str, config: RunnableConfig) -> tuple[str, dict[str, Any]]:
         trace_id = printable(str(config["configurable"].get("trace_id") or new_id()))
         fields = {"message": query, "trace_id": trace_id, "model": model, "hints": hints}
         log.info("[%s] asking %s: %s", trace_id, name, excerpt(query))
@@ -47,12 +46,7 @@ def a2a_tool(
         log.info("[%s] %s: %s in %.2f s", trace_id, name, reply.status, time.monotonic() - started)
         return text, {"trace_id": trace_id} | reply.model_dump(exclude_none=True)
 
-    return AgentTool.from_function(
-        coroutine=call,
-        name=f"call_{name}",
-        description=description,
-        response_format="content_and_artifact",
-    )
+    return AgentTool(name=f"call_{name}", description=description, coroutine=call)
 
 
 async def ask(name: str, url: str, token: str | None, request: A2AMessage) -> A2AMessage:
@@ -95,8 +89,15 @@ def check_reply(name: str, answered: str, response: httpx.Response, body: bytes)
     return reply
 
 
+class Query(BaseModel):
+    query: Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]
+
+
 class AgentTool(StructuredTool):
     """LangChain lets a tool give an artifact or an error status. A failed call needs both."""
+
+    args_schema: type[BaseModel] = Query
+    response_format: Literal["content_and_artifact"] = "content_and_artifact"
 
     async def ainvoke(self, input: Any, config: RunnableConfig | None = None, **kwargs: Any) -> Any:
         result = await super().ainvoke(input, config, **kwargs)
