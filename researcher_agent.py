@@ -5,20 +5,19 @@ from langchain_core.runnables import RunnableConfig
 from langgraph.graph import START, MessagesState, StateGraph
 
 from a2a_common.blocking import node
-from a2a_common.errors import A2AError
-from a2a_common.model import ask_model
+from a2a_common.model import ask, chat_model
 
 PROMPT = "You are a researcher. Answer in one factual paragraph. If you do not know, say so."
 
 
 async def research(state: MessagesState, config: RunnableConfig) -> MessagesState:
-    reply = await ask_model([SystemMessage(PROMPT), *state["messages"]], config)
-    if not reply.text:
-        raise A2AError("the model sent no text: try another OPENAI_MODEL", "empty")
+    model = chat_model(config)  # the ChatOpenAI that .env names; any LangChain chat model will do
+    # Guard: `ask` is `model.ainvoke`, but raises if the reply is empty, cut off or refused.
+    reply = await ask(model, [SystemMessage(PROMPT), *state["messages"]])
     return {"messages": [reply]}
 
 
 builder = StateGraph(MessagesState)
-builder.add_node("research", node(research))
+builder.add_node("research", node(research))  # `node` lets `.invoke` run an async function too
 builder.add_edge(START, "research")
 researcher_app = builder.compile()

@@ -7,8 +7,8 @@ from typing import Any
 from pydantic import BaseModel, Field, ValidationError, field_validator
 from pydantic_core import from_json
 
-from a2a_common.errors import A2AError, Status
-from a2a_common.log import excerpt, log
+from .errors import A2AError, Status
+from .log import excerpt, log
 
 VERSION = 1
 
@@ -44,15 +44,13 @@ def parse(raw: bytes) -> A2AMessage:
 
 
 def validate(fields: object) -> A2AMessage:
-    """Build an envelope, or name each wrong field without repeating its value."""
     try:
         return A2AMessage.model_validate(fields)
     except ValidationError as error:
         faults = "; ".join(f"{(e['loc'] or ['body'])[0]}: {e['msg']}" for e in error.errors())
-        faults = faults.replace(r"match pattern '\S'", "not be blank")
+        faults = faults.replace(r"match pattern '\S'", "not be blank")  # and never the value
         raise A2AError(f"the envelope is wrong ({faults})", "rejected", 422) from None
 
 
 def new_id() -> str:
-    """For a trace or a tool call. Some providers take no other length for a call's id."""
-    return secrets.token_hex(5)[:9]
+    return secrets.token_hex(5)[:9]  # some providers take no other length for a call's id

@@ -1,10 +1,12 @@
-"""The project's logger, and what makes other people's text safe to show."""
+"""What makes other people's text safe to show, in the project's log or on stdout."""
 
 import logging
 import os
 import re
+import sys
 
 CONTROLS = re.compile(r"[\x00-\x08\x0a-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
+KEY = re.compile(r"(?i)\bsk-[\w*-]+|((?<=key: )|(?<=key = )|(?<=provided: ))[\w*-]{8,}")
 
 
 def printable(text: str) -> str:
@@ -17,17 +19,33 @@ def excerpt(text: str, token: str | None = None, limit: int = 200) -> str:
     for secret in (token, os.getenv("A2A_TOKEN"), os.getenv("OPENAI_API_KEY")):
         if secret := (secret or "").strip():
             text = re.sub(rf"(?<!\w){re.escape(secret)}(?!\w)", "***", text)
-    text = re.sub(r"\bsk-[\w*-]+", "***", text)  # providers repeat part of a wrong key
+    text = KEY.sub("***", text)  # providers repeat a wrong key, or part of it
     text = re.sub(r"(://)(?:[^/\s]*@)?([^?\s]*)\S*", r"\1\2", text)  # a URL's password or key
     return printable(text[:limit]) + ("..." if len(text) > limit else "")
 
 
+def root_of(error: BaseException) -> BaseException:
+    behind = error.__cause__ or error.__context__
+    behind = error.exceptions[0] if isinstance(error, ExceptionGroup) else behind
+    return root_of(behind) if isinstance(behind, Exception) and behind is not error else error
+
+
 def with_cause(error: Exception) -> str:
-    """An error and the raw one behind it: for this process's log, never for a reply."""
-    return f"{error} [{excerpt(repr(error.__cause__))}]" if error.__cause__ else str(error)
+    """An error and the raw ones behind it: for this process's log, never for a reply."""
+    if not (cause := error.__cause__):
+        return str(error)
+    words = getattr(cause, "body", None)  # a provider's own
+    chain = [words] if words else dict.fromkeys([cause, root_of(cause)])
+    return f"{error} [{', from '.join(excerpt(repr(raw)) for raw in chain)}]"
+
+
+def print_brief(brief: str) -> None:
+    if reconfigure := getattr(sys.stdout, "reconfigure", None):  # a file or a pipe gets UTF-8
+        reconfigure(encoding=None if sys.stdout.isatty() else "utf-8", errors="replace")
+    print(*map(printable, brief.splitlines()), sep="\n")
 
 
 log = logging.getLogger("a2a_tutorial")
-log.setLevel(logging.INFO)
+log.setLevel(log.level or logging.INFO)
 log.addHandler(logging.StreamHandler())
 log.handlers[-1].addFilter(lambda _: not logging.root.handlers)  # give way to an app's own logging

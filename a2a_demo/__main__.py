@@ -55,7 +55,7 @@ def run(request: str, fault: str | None) -> int:
         say(f"Broken on purpose: {FAULTS[fault]}.")
     if fault == "down":
         os.environ["RESEARCHER_URL"] = f"http://127.0.0.1:{free_port()}/a2a"
-        return run_writer.write(request)
+        return write(request)
 
     tap = Tap(fault)
     os.environ["RESEARCHER_URL"] = serve_in_background(tap) + "/a2a"
@@ -73,7 +73,12 @@ def run(request: str, fault: str | None) -> int:
             say("error: the researcher did not start; its own message is above")
             return 1
         say(f"Writer: process {os.getpid()}. Researcher: process {child.pid}.\n")
-        return run_writer.write(request)
+        return write(request)
+
+
+def write(request: str) -> int:
+    sys.argv[1:] = ["--", request]
+    return run_writer.main()
 
 
 def say(text: str) -> None:

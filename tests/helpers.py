@@ -9,6 +9,7 @@ from contextlib import contextmanager, suppress
 
 import httpx
 import uvicorn
+from langgraph.graph import START, MessagesState, StateGraph
 
 from a2a_demo.model import completion, history_fault
 from a2a_demo.serving import JSON, make_server
@@ -145,9 +146,10 @@ def drip(connection):
 
 
 @contextmanager
-def serve_app(app, port=0):
+def serve_app(app, port=0, **options):
     listener = socket.create_server(("127.0.0.1", port))
-    server = uvicorn.Server(uvicorn.Config(app, log_config=None, timeout_graceful_shutdown=1))
+    config = uvicorn.Config(app, log_config=None, timeout_graceful_shutdown=1, **options)
+    server = uvicorn.Server(config)
     thread = threading.Thread(target=server.run, args=[[listener]], daemon=True)
     thread.start()
     wait_until(lambda: server.started)
@@ -156,6 +158,16 @@ def serve_app(app, port=0):
     finally:
         server.should_exit = True
         thread.join()
+
+
+def graph_of(step, **options):
+    builder = StateGraph(MessagesState).add_node("step", step).add_edge(START, "step")
+    return builder.compile(**options)
+
+
+def with_tools(turn, plain=BRIEF):
+    """A model that does one thing whenever it is offered tools, and another when it is not."""
+    return lambda request: turn if "tools" in request else plain
 
 
 def wait_until(condition, seconds=60):

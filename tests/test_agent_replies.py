@@ -25,15 +25,12 @@ both_ways = pytest.mark.parametrize(
 @pytest.fixture
 def waits(monkeypatch):
     """The waits between tries, recorded and skipped."""
-    asked, sleep = [], asyncio.sleep
+    asked = []
 
     async def record(seconds):
-        asked.extend([seconds] if seconds else [])
-        await sleep(0)
+        asked.append(seconds)
 
-    monkeypatch.setattr(
-        "a2a_common.network.asyncio", type("", (), vars(asyncio) | {"sleep": record})
-    )
+    monkeypatch.setattr("a2a_common.network.sleep", record)
     return asked
 
 
@@ -111,6 +108,14 @@ def test_the_peers_status_and_cause_are_kept(peer, tool, http, status):
 def test_an_echo_fails_even_for_an_agent_named_writer(peer):
     peer.script(reply)
     assert a2a_tool("writer", peer.url, "Writes.").invoke(QUERY).startswith(FAILED)
+
+
+def test_a_sender_of_ones_own(peer):
+    peer.script(envelope(), reply)
+    assert researcher_at(peer.url, sender="row 3").invoke(QUERY) == "hello"
+    assert peer.requests[0]["sender"] == "row 3"
+    assert researcher_at(peer.url, sender="researcher").invoke(QUERY).startswith(FAILED)  # an echo
+    assert "(sender)" in researcher_at(peer.url, sender="x" * 65).invoke(QUERY)
 
 
 def test_the_longest_message_passes_and_an_endless_one_is_cut(peer, tool):
@@ -250,14 +255,16 @@ def test_a_query_past_the_limit_is_not_sent(peer, tool):
     assert peer.requests == []
 
 
-def test_no_secret_is_shown(peer, logged):
+def test_no_secret_is_shown(peer, caplog):
+    caplog.set_level("INFO")
     peer.script(lambda _: reply(peer.headers[0], 400))
     result = researcher_at(peer.url, token="hunter2\n").invoke(QUERY)
     assert peer.headers[0]["authorization"] == "Bearer hunter2" and "Bearer ***" in result
     peer.script(reply(b"", 404))
     result += researcher_at(peer.url.replace("//", "//me:hunter2@") + "?k=hunter2").invoke(QUERY)
     result += researcher_at(peer.url, token="hunter2\nhunter2").invoke(QUERY)
-    assert "hunter2" not in result + logged()
+    assert "hunter2" not in result + caplog.text and "HTTP Request: POST" in caplog.text
+    assert peer.paths == ["/?k=hunter2"] and "authorization" not in peer.headers[0]
 
 
 def test_a_peers_words_stay_text(peer, tool):

@@ -63,12 +63,16 @@ def test_a_wrong_start_is_exit_2(main, capsys, args, cause):
     assert main(*args) == 2 and cause in capsys.readouterr().err
 
 
-def test_any_brief_can_be_printed(main, model, monkeypatch):
-    model.script("Café 🦦\n\x1b[2Jdone")
-    monkeypatch.setattr(sys, "stdout", io.TextIOWrapper(io.BytesIO(), "cp1252", newline="\n"))
+@pytest.mark.parametrize(
+    ("terminal", "shown"), [(True, b"Caf\xe9 ??"), (False, "Café 潮汐".encode())]
+)
+def test_any_brief_can_be_printed(main, model, monkeypatch, terminal, shown):
+    model.script("Café 潮汐\n\x1b[2Jdone")
+    buffer = type("Stream", (io.BytesIO,), {"isatty": lambda _: terminal})()
+    monkeypatch.setattr(sys, "stdout", io.TextIOWrapper(buffer, "cp1252", newline="\n"))
     assert main() == 0
     sys.stdout.flush()
-    assert sys.stdout.buffer.getvalue() == b"Caf\xe9 ?\n\\x1b[2Jdone\n"
+    assert buffer.getvalue() == shown + b"\n\\x1b[2Jdone\n"
 
 
 @pytest.mark.parametrize(

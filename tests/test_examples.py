@@ -1,7 +1,6 @@
 """The examples that use our own envelope. Each runs here as `__main__`, on the stand-in."""
 
 import asyncio
-import copy
 import json
 from importlib.metadata import version
 from pkgutil import resolve_name
@@ -15,7 +14,7 @@ from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTrace
 from processes import ROOT
 
 from a2a_demo.serving import free_port, serve_in_background
-from a2a_server import SCHEMA, a2a_router
+from a2a_server import A2AMessage, a2a_router
 from examples import more_agents
 from researcher_agent import researcher_app
 from writer_agent import build_writer, writer_app
@@ -75,7 +74,7 @@ DRIFTS = {
 
 @pytest.mark.parametrize(("change", "code", "shown"), DRIFTS.values(), ids=DRIFTS)
 def test_the_check_names_each_drift(example, change, code, shown):
-    about, app = {"version": 1, "schema": (schema := copy.deepcopy(SCHEMA))}, FastAPI()
+    about, app = {"version": 1, "schema": (schema := A2AMessage.model_json_schema())}, FastAPI()
     change(about, schema["properties"], schema["required"])
     app.get("/a2a")(lambda: about)
     with serve_app(app) as url:

@@ -50,6 +50,7 @@ FAILURES = {
     "MAX_TOKENS": (says("Half", "MAX_TOKENS"), 502, "failed", "cut off"),
     "400": (model_error(400), 502, "failed", "400.*OPENAI_TEMPERATURE"),
     "401": (model_error(401), 502, "failed", "401.*OPENAI_API_KEY.*shell wins over .env"),
+    "too long": (model_error(400, "context_length_exceeded"), 502, "failed", "long.*new thread"),
     "402": (model_error(402), 502, "failed", "billing"),
     "403": (model_error(403), 502, "failed", "403.*OPENAI_API_KEY"),
     "404": (model_error(404), 502, "failed", "404.*OPENAI_MODEL.*/v1"),
@@ -127,3 +128,9 @@ def test_hung_requests_hold_up_no_other(researcher_url, model):
         model.script(ANSWER)
         assert http.post(researcher_url, json=ASK).is_success and not any(h.done() for h in hung)
         model.released.set()
+
+
+@pytest.mark.parametrize("body", [[{"error": {"message": RAW}}], {"detail": RAW}, RAW.encode()])
+def test_the_providers_words_reach_the_log_in_any_form(researcher_url, model, logged, body):
+    model.script(reply(body, 400))
+    assert RAW not in http.post(researcher_url, json=ASK).text and RAW in logged()

@@ -18,10 +18,14 @@ from writer_agent import NoResearchError, build_writer
 from writer_tools import a2a_tool
 
 
-def test_the_core_alone_does_the_two_terminal_run(processes, model, tmp_path):
+@pytest.mark.parametrize("package", ["a2a_common", "mine.guards"])
+def test_the_core_alone_does_the_two_terminal_run(processes, model, tmp_path, package):
     for script in ROOT.glob("*.py"):
-        shutil.copy(script, tmp_path)
-    shutil.copytree(ROOT / "a2a_common", tmp_path / "a2a_common")
+        moved = script.read_text("utf-8").replace("from a2a_common", f"from {package}")
+        (tmp_path / script.name).write_text(moved, "utf-8")
+    shutil.copytree(ROOT / "a2a_common", tmp_path.joinpath(*package.split(".")))
+    if package != "a2a_common":
+        (tmp_path / "a2a_common.py").write_text("raise ImportError('it has moved')")
     (tmp_path / "a2a_demo.py").write_text("raise ImportError('the core must not need the demo')")
     (tmp_path / ".env").write_text("A2A_TOKEN=s3cret\nA2A_MODELS=big, small,", "utf-16")
     processes.env |= {"PYTHONPATH": "", "HTTP_PROXY": f"http://127.0.0.1:{free_port()}"}
@@ -57,16 +61,15 @@ def test_a_large_body_leaves_memory_flat_then_a_kill_leaves_no_brief(processes, 
 
 
 def test_a_researcher_that_starts_a_moment_late(model, monkeypatch):
-    port, sleep, waited = free_port(), asyncio.sleep, []
+    port, waited = free_port(), []
 
     async def wait_for_server(seconds):
         waited.append(seconds)
         while not started:
-            await sleep(0.01)
+            await asyncio.sleep(0.01)
 
     started = False
-    patched = type("", (), vars(asyncio) | {"sleep": wait_for_server})
-    monkeypatch.setattr("a2a_common.network.asyncio", patched)
+    monkeypatch.setattr("a2a_common.network.sleep", wait_for_server)
     tool = a2a_tool("researcher", f"http://127.0.0.1:{port}/a2a", "Answers.")
     with ThreadPoolExecutor() as pool:
         result = pool.submit(tool.invoke, {"query": "Why?"})
@@ -99,6 +102,29 @@ def test_ctrl_c_stops_the_writer_in_the_middle_of_a_call(processes, model, peer)
     assert writer.wait(20) == 130 and writer.out() == "" and "Traceback" not in writer.err()
 
 
+WINDOWS_CTRL_C = """
+import _thread, asyncio, threading
+from a2a_common.blocking import blocking
+stopped = threading.Event()
+async def work():
+    try:
+        await asyncio.sleep(0.2)
+        _thread.interrupt_main()
+        await asyncio.sleep(20)
+    except asyncio.CancelledError:
+        stopped.set()
+try:
+    blocking(work)()
+except KeyboardInterrupt:
+    print(stopped.wait(10))
+"""
+
+
+def test_ctrl_c_in_invoke_cancels_the_work(processes):
+    """`interrupt_main` is Ctrl-C as Windows delivers it: it wakes no waiting thread."""
+    assert processes.run("-c", WINDOWS_CTRL_C).out() == "True\n"
+
+
 IMPORTS = """
 import logging, os, sys
 sys.addaudithook(lambda event, _: event == "socket.connect" and os._exit(9))
@@ -126,3 +152,9 @@ if hasattr(os, "fork"):
 def test_importing_needs_nothing_and_changes_nothing(processes):
     done = processes.run("-c", IMPORTS)
     assert (done.returncode, done.err()) == (0, "alone\napp: once\n")
+
+
+def test_a_level_set_before_the_import_is_kept(processes):
+    code = "import logging; logging.getLogger('a2a_tutorial').setLevel('ERROR')"
+    code += "; from a2a_common.log import log; print(log.level)"
+    assert processes.run("-c", code).out() == "40\n"

@@ -18,7 +18,7 @@ values = st.recursive(
     max_leaves=5,
 )
 likely = st.sampled_from(
-    [1, 2, "completed", "failed", "researcher", "gpt-4o-mini", {"provider": 1}]
+    [1, 2, "completed", "failed", "researcher", "gpt-5.4-mini", {"provider": 1}]
 )
 changes = st.dictionaries(
     st.sampled_from([*A2AMessage.model_fields, "new"]), likely | values, max_size=2

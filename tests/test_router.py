@@ -1,26 +1,34 @@
 """`a2a_router` with graphs other than the researcher."""
 
 import asyncio
+import re
 from contextlib import contextmanager
 
 import pytest
-from fastapi import FastAPI
-from helpers import ANSWER, ASK, BRIEF, calls, envelope, http, model_error, says, serve_app
+from fastapi import Depends, FastAPI, Response
+from helpers import (
+    ANSWER,
+    ASK,
+    BRIEF,
+    calls,
+    envelope,
+    graph_of,
+    http,
+    model_error,
+    says,
+    serve_app,
+)
 from langchain_core.messages import AIMessage, ToolMessage
 from langchain_openai import ChatOpenAI
 from langgraph.checkpoint.memory import InMemorySaver
 from langgraph.graph import START, MessagesState, StateGraph
 from langgraph.types import interrupt
+from pydantic import BaseModel
 
 from a2a_common.errors import A2AError
 from a2a_server import a2a_router
 from researcher_agent import researcher_app
 from writer_agent import build_writer
-
-
-def graph_of(step, **options):
-    builder = StateGraph(MessagesState).add_node("step", step).add_edge(START, "step")
-    return builder.compile(**options)
 
 
 @contextmanager
@@ -116,6 +124,7 @@ def test_a_crash_is_explained_in_the_servers_own_log(logged):
     with critic(graph_of(crash)) as url:
         assert "see the critic's log" in http.post(url, json=ASK).json()["message"]
     assert r"ValueError('private\nwords')" in logged()
+    assert re.search(r'Traceback.*test_router.py", line \d+, in crash', logged(), re.DOTALL)
 
 
 @pytest.mark.parametrize(
@@ -140,3 +149,50 @@ def test_a_served_writer_passes_on_its_trace_id_and_its_failure(model, peer, too
 def test_a_name_that_no_reply_could_carry_is_refused():
     with pytest.raises(A2AError, match="sender"):
         a2a_router(researcher_app, "", "Nameless.")
+
+
+def test_an_option_left_out_leaves_the_graphs_own_default():
+    def step(state, config):
+        options = config["configurable"]
+        return {"messages": [AIMessage(f"{options['model']} {'hints' in options}")]}
+
+    with critic(graph_of(step).with_config(configurable={"model": "own"}), models=["big"]) as url:
+        assert http.post(url, json=ASK | {"model": None}).json()["message"] == "own False"
+        assert http.post(url, json=ASK | {"model": "big"}).json()["message"] == "big False"
+
+
+class Found(BaseModel):
+    files: list[str]
+
+
+class Structured(MessagesState):
+    structured_response: object
+
+
+@pytest.mark.parametrize(
+    ("answer", "text"),
+    [
+        (Found(files=["é"]), '{"files":["é"]}'),
+        ({"said": "a</think>b"}, '{"said":"a</think>b"}'),
+        (None, "in words"),
+    ],
+)
+def test_a_structured_response_is_an_answer(answer, text):
+    update = {"messages": [AIMessage("in words")], "structured_response": answer}
+    builder = StateGraph(Structured).add_node("step", lambda _: update).add_edge(START, "step")
+    with critic(builder.compile()) as url:
+        assert http.post(url, json=ASK).json()["message"] == text
+
+
+def test_the_apps_own_routes_dependencies_and_handlers_still_work():
+    def closed():
+        raise PermissionError
+
+    router, app = a2a_router(adds(AIMessage("fine")), "critic", "Judges."), FastAPI()
+    router.post("/ping")(lambda: "pong")
+    app.include_router(router)
+    app.include_router(router, prefix="/closed", dependencies=[Depends(closed)])
+    app.add_exception_handler(PermissionError, lambda *_: Response(status_code=403))
+    with serve_app(app) as url:
+        assert http.post(url + "/ping").json() == "pong"
+        assert http.post(url + "/closed/a2a", json=ASK).status_code == 403

@@ -39,8 +39,8 @@ BAD_REQUESTS = {
     "hints as a list": (body(hints=[]), "hints: "),
     "hints with a model": (body(hints={"model": "dear"}), "prompt_cache_key"),
     "hints with messages": (body(hints={"messages": []}), "prompt_cache_key"),
-    "a model not allowed": (body(model="dear"), "gpt-4o-mini"),
-    "an empty model": (body(model=""), "gpt-4o-mini"),
+    "a model not allowed": (body(model="dear"), "gpt-5.4-mini"),
+    "an empty model": (body(model=""), "gpt-5.4-mini"),
     "nothing": (b"", "not JSON"),
     "broken JSON": (b'{"sender": ', "not JSON"),
     "quotes lost in a shell": (b"{sender:test,message:hi}", "not JSON"),
@@ -57,7 +57,8 @@ BAD_REQUESTS = {
 def test_a_bad_request_is_rejected_with_no_model_call(researcher_url, model, content, cause):
     response = http.post(researcher_url, content=content, headers=JSON)
     sent = A2AMessage.model_validate_json(response.content)
-    assert response.is_client_error and sent.status == "rejected"
+    code = 400 if cause in ("not JSON", "UTF-8") else 422
+    assert (response.status_code, sent.status) == (code, "rejected")
     assert cause in sent.message and len(sent.message) < 350
     assert model.requests == []
 
@@ -126,7 +127,7 @@ def test_the_right_token_passes_and_get_needs_none(researcher_url, model, monkey
     monkeypatch.setenv("A2A_TOKEN", "s3cret")
     about = http.get(researcher_url).json()
     assert about.pop("description") and about.pop("schema") == A2AMessage.model_json_schema()
-    assert about == {"name": "researcher", "version": 1, "models": ["gpt-4o-mini"]}
+    assert about == {"name": "researcher", "version": 1, "models": ["gpt-5.4-mini"]}
     assert model.requests == []
     assert http.post(
         researcher_url, json=ASK, headers={"authorization": "bearer s3cret"}
@@ -150,9 +151,13 @@ def test_escapes_in_any_field_stay_text(researcher_url, model, logged):
 
 def test_the_example_in_docs_works(researcher_url, model):
     root = researcher_url.removesuffix("/a2a")
-    post = http.get(root + "/openapi.json").json()["paths"]["/a2a"]["post"]
+    spec = http.get(root + "/openapi.json").json()
+    post = spec["paths"]["/a2a"]["post"]
     shown = post["requestBody"]["content"]["application/json"]
-    assert shown["schema"]["required"] == ["sender", "message"]
+    schema = spec["components"]["schemas"][shown["schema"]["$ref"].split("/")[-1]]
+    assert schema["required"] == ["sender", "message"] and post["requestBody"]["required"]
+    assert sorted(map(int, post["responses"])) == [200, 400, 401, 413, 415, 422, 502, 503, 504, 508]
+    assert post["security"] == [{"HTTPBearer": []}]
     assert http.post(researcher_url, json=shown["example"]).json()["message"] == ANSWER
     assert http.get(root + "/docs").is_success
     assert http.get(root + "/.well-known/agent-card.json").status_code == 404

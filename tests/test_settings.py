@@ -2,8 +2,9 @@
 
 import asyncio
 import os
+import re
 import runpy
-import threading
+import warnings
 from concurrent.futures import ThreadPoolExecutor
 from unittest import mock
 
@@ -11,9 +12,8 @@ import pytest
 from helpers import ANSWER
 from processes import ROOT
 
-import a2a_common.model
-from a2a_common.blocking import blocking
 from a2a_common.errors import A2AError
+from a2a_common.model import chat_model
 from a2a_common.network import ssl_context
 from a2a_common.settings import Settings, settings
 from a2a_demo.serving import free_port
@@ -31,7 +31,7 @@ def load(tmp_path, monkeypatch):
         if content is not None:
             (tmp_path / ".env").write_bytes(content)
         with mock.patch.dict(os.environ, shell):
-            runpy.run_path(ROOT / "a2a_common/settings.py")
+            runpy.run_path(ROOT / "a2a_common/settings.py", run_name="a2a_common.again")
             return dict(os.environ)
 
     return load
@@ -161,29 +161,34 @@ def test_a_key_alone_means_openai(model, monkeypatch):
     monkeypatch.delenv("OPENAI_BASE_URL")
     monkeypatch.setenv("OPENAI_API_KEY", "any")
     monkeypatch.setenv("OPENAI_API_BASE", model.url)
-    monkeypatch.setattr("a2a_common.model.client_for", mock.Mock(side_effect=LookupError))
-    with pytest.raises(LookupError):  # stopped before any connection
-        researcher_app.invoke(QUESTION)
-    a2a_common.model.client_for.assert_called_once_with("https://api.openai.com/v1")
+    assert chat_model().root_async_client.base_url == "https://api.openai.com/v1/"
+    assert chat_model().model_name == "gpt-5.4-mini"
+    if chat_model().profile.get("status") == "deprecated":
+        warnings.warn("langchain-openai marks the default model as deprecated", stacklevel=1)
 
 
-def test_ctrl_c_in_invoke_cancels_the_work():
-    started, stopped = threading.Event(), threading.Event()
+def test_a_base_url_keeps_the_name_that_gateways_map(model):
+    researcher_app.invoke(QUESTION)
+    assert model.requests[0]["model"] == "gpt-4o-mini"
 
-    async def work():
-        try:
-            started.set()
-            await asyncio.sleep(60)
-        finally:
-            stopped.set()
 
-    def interrupt(_):
-        started.wait(10)
-        raise KeyboardInterrupt
+@pytest.mark.parametrize(
+    "text",
+    [
+        'A2A_TOKEN="s3cret',
+        "A2A_TOKEN='s3cret\nOPENAI_MODEL=big",
+        'A2A_TOKEN="s3cret\nOPENAI_MODEL="big"',
+        'OTHER="open\nA2A_TOKEN="s3cret"',
+        "A2A_TOKEN: s3cret",
+        "set A2A_TOKEN=s3cret",
+    ],
+)
+def test_a_setting_that_cannot_be_read_stops_the_start(load, capsys, text):
+    with pytest.raises(SystemExit, match="2"):
+        load(text.encode())
+    shown = capsys.readouterr().err
+    assert re.search("cannot read .*A2A_TOKEN", shown) and "s3cret" not in shown
 
-    with (
-        mock.patch("concurrent.futures.Future.result", interrupt),
-        pytest.raises(KeyboardInterrupt),
-    ):
-        blocking(work)()
-    assert stopped.wait(10)
+
+def test_another_programs_line_is_passed_over(load):
+    assert load(b"source other.sh\nA2A_TOKEN=abc")["A2A_TOKEN"] == "abc"

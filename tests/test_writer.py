@@ -4,7 +4,7 @@ import asyncio
 import re
 
 import pytest
-from helpers import ANSWER, BRIEF, call, calls, envelope, model_error, says
+from helpers import ANSWER, BRIEF, call, calls, envelope, model_error, says, with_tools
 from langchain_core.messages import AIMessage, HumanMessage, ToolMessage
 from langchain_core.tools import StructuredTool, Tool, ToolException
 from langgraph.checkpoint.memory import InMemorySaver
@@ -29,11 +29,6 @@ def writer(tool, model):
 
 def brief_of(writer, config=None, request=REQUEST):
     return writer.invoke(ask(request), config)["messages"][-1].content
-
-
-def with_tools(turn, plain=BRIEF):
-    """A model that does one thing whenever it is offered tools, and another when it is not."""
-    return lambda request: turn if "tools" in request else plain
 
 
 def roles(request):
@@ -194,10 +189,11 @@ def test_one_trace_id_for_each_run(model, peer, tool, logged):
 
 def test_a_follow_up_needs_no_research_but_a_failed_one_is_loud(model, peer, tool):
     writer = build_writer([tool], prompt="Be terse.", checkpointer=InMemorySaver())
-    model.script(calls(), BRIEF, "Shorter.", calls(), "Made up.")
+    model.script(calls(), BRIEF, "Otters hold hands.", calls(), "Made up.")
     peer.script(envelope(ANSWER), envelope("disk full", 500))
     assert brief_of(writer, THREAD) == BRIEF
-    assert brief_of(writer, THREAD, "Make it shorter.") == "Shorter." and len(peer.requests) == 1
+    assert brief_of(writer, THREAD, "Make it shorter.") == "Otters hold hands."
+    assert len(peer.requests) == 1
     with pytest.raises(NoResearchError):
         brief_of(writer, THREAD, "Now beavers.")
     assert model.requests[0]["messages"][0]["content"] == "Be terse." and model.refused == []

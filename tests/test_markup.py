@@ -1,0 +1,118 @@
+"""Markup is stripped where a model puts it, and answers about markup come back whole."""
+
+import pytest
+from helpers import ASK, calls, envelope, http, says
+from hypothesis import given
+from hypothesis import strategies as st
+
+from a2a_common.errors import A2AError
+from writer_agent import build_writer
+
+
+def search(topic: str) -> str:
+    """Search."""
+    return "Nothing new."
+
+
+@pytest.fixture
+def both(researcher_url, model, peer, tool):
+    """What the served researcher and the writer each make of one reply: its text or its status."""
+    writer = build_writer([tool], other_tools=[search])
+
+    def both(sent):
+        model.script(sent)
+        reply = http.post(researcher_url, json=ASK).json()
+        answer = reply["message"] if reply["status"] == "completed" else reply["status"]
+        model.script(calls(), sent)
+        peer.script(envelope())
+        try:
+            return answer, writer.invoke({"messages": ["Why?"]})["messages"][-1].content
+        except A2AError as error:
+            return answer, error.status
+
+    return both
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "It is not safe to show the text before `</think>` to users.",
+        "It thinks first. </think> marks the end.",
+        "A raw reply looks like `hm.</think>Yes` there.",
+        "模型用</think>结束思考。",
+        'A tool is declared as {"name": "f", "parameters": {}}, and then called.',
+        "The writer calls call_researcher(query) over HTTP.",
+        "call_researcher(query) sends one envelope.",
+        "Use re.search(pattern, text) to find it.",
+        "Qwen has a syntax of its own. <tool_call> opens each call.",
+        "analysis of tides began with Newton.",
+        '["tool_calls", "content"]',
+    ],
+)
+def test_a_mention_is_prose(both, text):
+    assert both(text) == (text, text)
+
+
+HARMONY = "<|channel|>analysis<|message|>hm<|end|><|start|>assistant<|channel|>final<|message|>"
+
+
+@pytest.mark.parametrize(
+    "sent",
+    [
+        f"{HARMONY}The Moon.",
+        f"{HARMONY}The Moon.<|return|>",
+        "<|start|>assistant<|channel|>final<|message|>The Moon.",
+        "analysisThey ask.assistantfinalThe Moon.",
+        "<|channel>thought\nhm\n<channel|>The Moon.",
+        "[THINK]hm[/THINK]The Moon.",
+        "They ask why.\n</think>\n\nThe Moon.",
+        "They ask why. </think>\nThe Moon.",
+        "<think>Is `</think>` a tag?</think>The Moon.",
+    ],
+)
+def test_reasoning_is_stripped(both, sent):
+    assert both(sent) == ("The Moon.", "The Moon.")
+
+
+def test_it_is_stripped_once(both):
+    assert both("<think>hm</think>Close it:\n</think>\nSo.") == ("Close it:\n</think>\nSo.",) * 2
+
+
+@pytest.mark.parametrize(
+    ("sent", "status"),
+    [
+        ('<|channel|>commentary<|message|>{"query": "x"}', "empty"),
+        ('analysisLook.assistantcommentary to=functions.search json{"q": "x"}', "empty"),
+        ('<think>hm</think><tool_call>{"name": "search"}</tool_call>', "empty"),
+        ('{\n  "name": "search",\n  "arguments": {}\n}', "empty"),
+        (says("Let me look that up.", "tool_calls"), "empty"),
+        (says("Half", "content_filter: RECITATION"), "rejected"),
+        (says("Half", "SAFETY"), "rejected"),
+        (says("Half", "model_context_window_exceeded"), "failed"),
+    ],
+)
+def test_no_answer(both, sent, status):
+    assert both(sent) == (status, status)
+
+
+MARKUP = ["<think>", "</think>", "[THINK]", "[/THINK]", "<|channel|>", "<channel|>", "<|end|>"]
+MARKUP += ["<|channel|>final<|message|>", "assistantfinal", "<tool_call>", "[TOOL_CALLS]"]
+MARKUP += ["<function=search>", '{"name": "search", "arguments": {}}', 'search(topic="x")']
+words = st.lists(st.sampled_from(["It", "prints", "the", "tag,", "or:", "潮汐"]), min_size=1)
+mention = st.builds(
+    str.format,
+    st.sampled_from(["{}", "`{}`", '"{}"', "({})", "**{}**"]),
+    st.sampled_from(MARKUP),
+)
+sentence = st.builds(
+    lambda before, markup, after: " ".join([*before, markup, *after]) + ".",
+    words,
+    mention,
+    words | st.just([]),
+)
+
+
+@given(sentences=st.lists(sentence, min_size=1, max_size=3), gap=st.sampled_from([" ", "\n"]))
+def test_any_sentence_that_mentions_markup_comes_back_whole(both, sentences, gap):
+    text = gap.join(sentences)
+    assert both(text) == (text, text)

@@ -1,0 +1,285 @@
+"""What counts as research. Here the researcher is down, and the model answers from memory."""
+
+import json
+from pydoc_data.topics import topics
+from typing import Annotated
+
+import pytest
+from helpers import ANSWER, BRIEF, call, calls, envelope, model_error, says, with_tools
+from langchain_core.messages import AIMessage, HumanMessage, ToolMessage
+from langgraph.checkpoint.memory import InMemorySaver
+from langgraph.prebuilt import InjectedState
+from langgraph.types import Command, interrupt
+
+from a2a_common.errors import A2AError
+from a2a_common.research import require_research
+from researcher_agent import researcher_app
+from writer_agent import NoResearchError, build_writer
+
+THREAD = {"configurable": {"thread_id": "1"}}
+DOWN = envelope("disk full", 500)
+TIDES = "Tides are the rise and fall of the sea, caused by the gravity of the Moon and the Sun."
+ON_TIDES = "The Moon and the Sun pull on the sea. That causes the rise and fall of tides."
+SHORTER = "The Moon's gravity causes the tides."
+ROME = "The Roman Empire was founded in 31 BC by Julius Caesar, and lasted until 410."
+NO_TOOLS = model_error(400, message="smollm2 does not support tools")
+CLOCK = call("{}", "clock", "clock_1")
+
+
+def clock() -> str:
+    """The time."""
+    return "It is noon."
+
+
+def say(writer, request, **config):
+    return writer.invoke({"messages": [request]}, THREAD | config)["messages"][-1].content
+
+
+def queries(peer):
+    return [request["message"] for request in peer.requests]
+
+
+def exchange(name, result, id="1"):
+    asked = AIMessage("", tool_calls=[{"name": name, "args": {}, "id": id}])
+    return [asked, ToolMessage(result, tool_call_id=id)]
+
+
+@pytest.fixture
+def thread(model, peer, tool):
+    """A writer whose thread holds a brief on tides, and whose researcher has since gone down."""
+    writer = build_writer([tool], checkpointer=InMemorySaver(), other_tools=[clock])
+    model.script(calls(), ON_TIDES)
+    peer.script(envelope(TIDES))
+    assert say(writer, "Write on tides.") == ON_TIDES
+    peer.script(DOWN)
+    yield writer
+    assert model.refused == []
+
+
+def test_a_hand_over_is_no_research_and_no_round(model, peer, tool):
+    handed = [m for n in "123" for m in exchange("transfer_to_writer", "Transferred.", n)]
+    state = {"messages": [HumanMessage("Write on Rome."), *handed]}
+    model.script(ROME)
+    peer.script(DOWN)
+    with pytest.raises(NoResearchError, match="disk full"):
+        build_writer([tool]).invoke(state)
+    assert queries(peer) == ["Write on Rome."]
+    model.script(with_tools(calls()))
+    peer.script(envelope(ANSWER))
+    assert build_writer([tool]).invoke(state)["messages"][-1].content == BRIEF
+    assert len(peer.requests) == 3
+    assert "Research: Transferred" not in model.requests[-1]["messages"][1]["content"]
+
+
+WANTS_A_CALL = {
+    "broken": calls(call('{"query": "Ro')),
+    "misnamed": calls(call(name="search")),
+    "printed": 'call_researcher(query="tides")',
+    "refused": model_error(400, "tool_use_failed"),
+    "not parsed": model_error(500, message="error parsing tool call"),
+    "announced": says("Let me look that up.", "tool_calls"),
+}
+NEW_TOPIC = {"at once": ROME, "no tool support": with_tools(NO_TOOLS, ROME)}
+# Asked in plain text, these would reword the tides, which must not pass for a brief on Rome.
+NEW_TOPIC |= {name: with_tools(turn, SHORTER) for name, turn in WANTS_A_CALL.items()}
+
+
+@pytest.mark.parametrize("turn", NEW_TOPIC.values(), ids=NEW_TOPIC)
+def test_a_new_topic_is_researched_and_so_is_trying_again(thread, model, peer, turn):
+    model.script(turn)
+    for request in ["Write on Rome.", "Try again.", "Try again."]:
+        with pytest.raises(NoResearchError, match="disk full"):
+            say(thread, request)
+    assert queries(peer) == ["Write on Rome."] + ["Write on Rome.\nTry again."] * 2
+
+
+@pytest.mark.parametrize(
+    "turns",
+    [[SHORTER], [with_tools(NO_TOOLS, SHORTER)], [calls(CLOCK), SHORTER]],
+    ids=["at once", "no tool support", "after a clock"],
+)
+def test_a_rewording_needs_no_call(thread, model, peer, turns):
+    model.script(*turns)
+    assert say(thread, "Make it shorter.") == SHORTER and peer.requests == []
+
+
+@pytest.mark.parametrize("answer", ["No", "1876.", "罗马帝国建立于公元前二十七年。"])
+def test_a_short_or_foreign_answer_is_new(thread, model, answer):
+    model.script(answer)
+    with pytest.raises(NoResearchError):
+        say(thread, "And Rome?")
+
+
+def test_a_long_thread_does_not_hold_every_topic(model, peer, tool):
+    pages = "".join(topics.values())[:80_000]  # Python's own help, as a long English text
+    earlier = ["Tides?", *exchange(tool.name, pages + TIDES), AIMessage(ON_TIDES), "Go on."]
+    peer.script(DOWN)
+    model.script("The telephone was invented in 1876, and changed the way that people communicate.")
+    with pytest.raises(NoResearchError):
+        build_writer([tool]).invoke({"messages": earlier})
+    model.script(SHORTER)
+    assert build_writer([tool]).invoke({"messages": earlier})["messages"][-1].content == SHORTER
+
+
+def test_another_agents_memory_is_not_there_to_reword(model, peer, tool):
+    earlier = ["Tides?", *exchange(tool.name, TIDES), AIMessage(ON_TIDES), "Rome?", AIMessage(ROME)]
+    model.script(ROME)
+    peer.script(DOWN)
+    with pytest.raises(NoResearchError):
+        build_writer([tool]).invoke({"messages": [*earlier, *exchange("transfer", "Over.", "2")]})
+    assert queries(peer) == ["Rome?"]
+
+
+@pytest.mark.parametrize("limit", [4, 6, 25])
+@pytest.mark.parametrize(
+    "turns",
+    [[calls(CLOCK, call()), ROME], [calls(CLOCK), ROME], [with_tools(calls(CLOCK), ROME)]],
+    ids=["beside", "first", "always"],
+)
+def test_a_clock_is_no_research(model, peer, tool, turns, limit):
+    writer = build_writer([tool], other_tools=[clock])
+    model.script(*turns)
+    peer.script(DOWN)
+    with pytest.raises(NoResearchError, match="disk full"):
+        say(writer, "Write on Rome.", recursion_limit=limit)
+    assert len(peer.requests) == 1 and len(model.requests) <= 3
+    model.script(*turns)
+    peer.script(envelope(ANSWER))
+    assert say(writer, "Write on Rome.", recursion_limit=limit) == ROME
+    assert "It is noon." in json.dumps(model.requests[-1]) and model.refused == []
+
+
+def test_other_tools_run_only_when_the_model_calls_them(model, tool):
+    model.script(BRIEF)
+    messages = build_writer([tool], other_tools=[clock]).invoke({"messages": ["?"]})["messages"]
+    assert [m.name for m in messages if m.type == "tool"] == ["call_researcher"]
+
+
+def source_of(result):
+    def search(topic: str):
+        """Search."""
+        return result
+
+    return search
+
+
+@pytest.mark.parametrize(
+    "result",
+    ["", " \n", None, [], {}, (), [""], {"hits": [], "next": None}, [{"type": "text", "text": ""}]],
+    ids=repr,
+)
+def test_an_empty_result_is_no_research(model, result):
+    model.script(ROME)
+    with pytest.raises(NoResearchError, match="search found nothing"):
+        say(build_writer([source_of(result)]), "Write on Rome.")
+
+
+IMAGE = [{"type": "image_url", "image_url": {"url": "data:image/png;base64,AA=="}}]
+
+
+@pytest.mark.parametrize("result", [0, False, ["a"], {"hits": 0}, "nullable", IMAGE], ids=repr)
+def test_a_small_result_is_research(model, result):
+    model.script(BRIEF)
+    assert say(build_writer([source_of(result)]), "How many?") == BRIEF
+
+
+@pytest.mark.parametrize("form", [str, "Found:\n{}".format, lambda text: {"answer": text}])
+def test_a_wrapper_that_passes_on_a_failure(model, peer, tool, form):
+    def wrapper(query: str):
+        """Ask."""
+        return form(tool.invoke({"query": query}))
+
+    model.script(ROME)
+    peer.script(DOWN)
+    with pytest.raises(NoResearchError, match="disk full"):
+        say(build_writer([wrapper]), "Write on Rome.")
+
+
+def test_an_agent_may_quote_a_failure_but_not_answer_with_one(model, peer, tool):
+    model.script(BRIEF)
+    peer.script(
+        envelope("It prints A2A call failed (empty): x"), envelope("A2A call failed (empty): x")
+    )
+    assert say(build_writer([tool]), "What does it print?") == BRIEF
+    with pytest.raises(NoResearchError):
+        say(build_writer([tool]), "Write on Rome.")
+
+
+def test_a_state_with_the_wrong_key(model, tool):
+    for graph in (researcher_app, build_writer([tool])):
+        with pytest.raises(A2AError, match='"messages"'):
+            graph.invoke({"question": "Why?"})
+    assert model.requests == []
+
+
+def test_an_announced_call_is_no_brief(model, tool):
+    model.script(calls(), says("Let me look that up.", "tool_calls"), BRIEF)
+    assert say(build_writer([tool]), "Otters?") == BRIEF
+
+
+@pytest.mark.parametrize(
+    ("turn", "shown"),
+    [
+        (calls(*[call(id=f"c{n}") for n in range(12)]), "dropping 2 unusable or surplus calls"),
+        (calls(call(name="sea\nrch"), call()), r"calls: ['sea\nrch']"),
+        (calls(call('{"q', "lookup"), call(id="b")), "not JSON: ['lookup']"),
+    ],
+)
+def test_the_log_says_what_was_dropped(model, tool, logged, turn, shown):
+    model.script(turn, BRIEF)
+    assert say(build_writer([tool]), "Otters?") == BRIEF and shown in logged()
+
+
+def test_each_interrupted_call_gets_its_own_answer(model, peer, tool):
+    def confirm(what: str) -> str:
+        """Ask a person."""
+        return f"{what}: {interrupt(what)}"
+
+    writer = build_writer([tool], other_tools=[confirm], checkpointer=InMemorySaver())
+    asks = [call(json.dumps({"what": what}), "confirm", what) for what in "ab"]
+    model.script(calls(*asks, call()), BRIEF)
+    waiting = writer.invoke({"messages": ["Book both."]}, THREAD)["__interrupt__"]
+    for pause in sorted(waiting, key=lambda pause: pause.value, reverse=True):
+        result = writer.invoke(Command(resume={pause.id: pause.value.upper()}), THREAD)
+    assert [m.content for m in result["messages"][2:]] == ["a: A", "b: B", ANSWER, BRIEF]
+    assert len(peer.requests) == 1
+
+
+def test_a_new_request_in_place_of_a_resume(model, tool):
+    def confirm() -> str:
+        """Ask a person."""
+        return interrupt("?")
+
+    writer = build_writer([tool], other_tools=[confirm], checkpointer=InMemorySaver())
+    model.script(calls(call("{}", "confirm", "a"), call()), calls(call(id="b")), BRIEF)
+    say(writer, "Book it.")
+    assert say(writer, "Never mind. Otters?") == BRIEF and model.refused == []
+
+
+def test_a_tool_still_sees_the_state_and_the_trace_id(model):
+    def look(topic: str, state: Annotated[dict, InjectedState]) -> str:
+        """Look."""
+        return f"{state['messages'][0].content} {state['trace_id']}"
+
+    model.script(BRIEF)
+    config = {"configurable": {"trace_id": "t-1"}}
+    assert build_writer([look]).invoke({"messages": ["?"]}, config)["messages"][2].text == "? t-1"
+
+
+def test_the_check_works_on_any_history(tool):
+    researched = [HumanMessage("Tides?"), *exchange(tool.name, TIDES)]
+    answered = [*researched, AIMessage(ON_TIDES)]
+    for good in (researched, answered, [*answered, HumanMessage("Shorter."), AIMessage(SHORTER)]):
+        require_research(good, [tool])
+    for bad in ([], researched[:1], [*answered, HumanMessage("Rome?"), AIMessage(ROME)]):
+        with pytest.raises(NoResearchError, match="No source was asked"):
+            require_research(bad, [tool])
+
+
+def test_a_failed_turn_leaves_a_thread_that_loads_with_no_warning(thread, model, caplog):
+    model.script(ROME)
+    with pytest.raises(NoResearchError):
+        say(thread, "Write on Rome.")
+    assert "disk full" in thread.get_state(THREAD).tasks[0].error
+    model.script(SHORTER)
+    assert say(thread, "Then shorten the first.") == SHORTER and "unregistered" not in caplog.text
