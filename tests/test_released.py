@@ -1,0 +1,115 @@
+"""What the first release offered goes on working: its names, and the threads that it stored."""
+
+import inspect
+import sqlite3
+from contextlib import closing
+from pkgutil import resolve_name
+
+import pytest
+from helpers import ANSWER, BRIEF, calls
+from langchain_core.messages import HumanMessage
+from langgraph.checkpoint.sqlite import SqliteSaver
+from langgraph.types import Command, interrupt
+from processes import ROOT
+
+from a2a_common.blocking import node
+from a2a_common.model import ask_model
+from writer_agent import build_writer
+
+# Each name with its arguments. `=` marks an optional one.
+NAMES = {
+    "a2a_common.blocking:node": "step",
+    "a2a_common.envelope:A2AMessage": None,
+    "a2a_common.envelope:VERSION": None,
+    "a2a_common.envelope:validate": "fields",
+    "a2a_common.errors:A2AError": "message status= http= retry_after= try_plain=",
+    "a2a_common.errors:Status": None,
+    "a2a_common.log:excerpt": "text token= limit=",
+    "a2a_common.log:log": None,
+    "a2a_common.log:with_cause": "error",
+    "a2a_common.model:ask_model": "messages config tools= retries=",
+    "a2a_common.network:client_for": "url",
+    "a2a_common.settings:settings": "needs_model=",
+    "a2a_server:A2AMessage": None,
+    "a2a_server:Bearer": None,
+    "a2a_server:a2a_router": "graph name description models=",
+    "a2a_server:app": None,
+    "a2a_server:check_token": "bearer",
+    "a2a_server:run_graph": "graph name request thread_id",
+    "researcher_agent:researcher_app": None,
+    "run_writer:main": "",
+    "run_writer:print_brief": "brief",
+    "writer_agent:NoResearchError": "message status= http= retry_after= try_plain=",
+    "writer_agent:build_writer": "tools prompt= checkpointer= model= other_tools=",
+    "writer_agent:writer_app": None,
+    "writer_tools:AgentTool": None,
+    "writer_tools:a2a_tool": "name url description token= model= hints= sender=",
+    "writer_tools:call_researcher": None,
+    "a2a_common.model:ask": "model messages tools=",
+    "a2a_common.model:chat_model": "config= retries=",
+    "a2a_common.research:require_research": "messages tools",
+}
+
+
+@pytest.mark.parametrize(("name", "arguments"), NAMES.items())
+def test_a_public_name(name, arguments):
+    found = resolve_name(name)
+    if arguments is not None:
+        taken = inspect.signature(found).parameters.values()
+        assert [p.name + "=" * (p.default is not p.empty) for p in taken] == arguments.split()
+
+
+def test_a_node_modelled_on_the_first_researcher(model):
+    async def research(state, config):
+        return await ask_model(state["messages"], config)
+
+    model.script(ANSWER, " ")
+    state, config = {"messages": [HumanMessage("?")]}, {"configurable": {"model": "big"}}
+    assert [node(research).invoke(state, config).text for _ in range(2)] == [ANSWER, ""]
+    assert model.requests[0]["model"] == "big"
+
+
+def confirm(what: str) -> str:
+    """Ask a person."""
+    return f"{what}: {interrupt(what)}"
+
+
+@pytest.fixture
+def go_on(model, tool):
+    """Gives a stored thread some input, and returns the texts that it then holds."""
+    with closing(sqlite3.connect(":memory:", check_same_thread=False)) as db:
+        db.executescript((ROOT / "tests/stored/threads_v1.sql").read_text("utf-8"))
+        writer = build_writer([tool, confirm], checkpointer=SqliteSaver(db))
+
+        def go_on(thread_id, given):
+            result = writer.invoke(given, {"configurable": {"thread_id": thread_id}})
+            return [message.text for message in result["messages"]]
+
+        yield go_on
+    assert model.refused == []
+
+
+def test_a_finished_thread_is_reworded_with_no_call(go_on, model, peer):
+    model.script(shorter := "Otters hold hands.")
+    texts = go_on("finished", {"messages": ["Shorter."]})
+    assert texts == ["Write on otters.", "", ANSWER, BRIEF, "Shorter.", shorter]
+    assert peer.requests == []
+
+
+@pytest.mark.parametrize("given", [None, {"messages": ["Try again."]}], ids=["resumed", "asked"])
+def test_a_failed_thread_is_tried_again(go_on, model, given):
+    model.script(calls(), BRIEF)
+    request, _, failure, *_, result, brief = go_on("failed", given)
+    assert (request, result, brief) == ("Write on otters.", ANSWER, BRIEF)
+    assert failure.endswith("disk full")
+
+
+def test_a_thread_paused_by_a_tool(go_on, model):
+    model.script(BRIEF)
+    texts = go_on("paused", Command(resume="Yes."))
+    assert texts == ["Write on otters.", "", "Publish?: Yes.", ANSWER, BRIEF]
+
+
+def test_a_thread_stopped_before_its_tools(go_on, model):
+    model.script(BRIEF)
+    assert go_on("stopped", None) == ["Write on otters.", "", ANSWER, BRIEF]
