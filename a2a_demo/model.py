@@ -2,6 +2,7 @@
 
 import argparse
 import json
+import re
 import sys
 import time
 from contextlib import suppress
@@ -51,8 +52,11 @@ def completion(request: dict[str, Any], message: Message, finish: str | None = N
         return 200, JSON, json.dumps(reply | {"choices": [choice | {"message": message}]}).encode()
     for index, call in enumerate(message.get("tool_calls", ())):
         call["index"] = index
-    reply |= {"object": "chat.completion.chunk", "choices": [choice | {"delta": message}]}
-    events = f"data: {json.dumps(reply)}\n\ndata: [DONE]\n\n"
+    first, *words = re.split(r"(?= )", message.get("content") or "")  # a word for a token
+    deltas = [message | {"content": first}, *({"content": word} for word in words)]
+    choices = [*({"index": 0, "delta": delta} for delta in deltas), choice | {"delta": {}}]
+    chunks = [reply | {"object": "chat.completion.chunk", "choices": [each]} for each in choices]
+    events = "".join(f"data: {data}\n\n" for data in [*map(json.dumps, chunks), "[DONE]"])
     return 200, {"content-type": "text/event-stream"}, events.encode()
 
 

@@ -11,10 +11,10 @@ from threading import Thread
 
 
 @contextmanager
-def researcher_process(env: dict[str, str]) -> Iterator[subprocess.Popen[str]]:
+def researcher_process(env: dict[str, str], log_level: str) -> Iterator[subprocess.Popen[str]]:
     """Start it. Its first line of output is its URL."""
     # -P and PYTHONPATH: run our own files, even in a folder where a learner has typed theirs.
-    command = [sys.executable, "-P", "-m", "a2a_demo.researcher"]
+    command = [sys.executable, "-P", "-m", "a2a_demo.researcher", log_level]
     paths = [str(Path(__file__).parents[1]), *filter(None, [os.getenv("PYTHONPATH")])]
     with subprocess.Popen(
         command,
@@ -30,11 +30,13 @@ def researcher_process(env: dict[str, str]) -> Iterator[subprocess.Popen[str]]:
             process.kill()
 
 
-def serve() -> None:
+def serve(log_level: str) -> None:
     import uvicorn
 
+    from a2a_common.log import log
     from a2a_server import app
 
+    log.setLevel(log_level)
     Thread(target=exit_with_parent, daemon=True).start()
     listener = socket.create_server(("127.0.0.1", 0))
     print(f"http://127.0.0.1:{listener.getsockname()[1]}/a2a", flush=True)
@@ -48,4 +50,4 @@ def exit_with_parent() -> None:
 
 
 if __name__ == "__main__":
-    serve()
+    serve(sys.argv[1])

@@ -7,6 +7,7 @@ from uuid import uuid4
 
 Message = dict[str, Any]
 LOOPING_MODEL = "stand-in-loop"  # under this name it calls its tools on every turn
+LAZY_MODEL = "stand-in-lazy"  # and under this one, never
 FACTS = {
     r"a2a|agent.(to|2).agent": (
         "Agent-to-agent protocols let agents in separate processes hand work to each other. "
@@ -27,6 +28,20 @@ FACTS = {
         "When data does not fit, its error names each wrong field."
     ),
 }
+# What it says when it should write from research, and has none. All of it is false on purpose.
+BLUFFS = {
+    r"a2a|agent.(to|2).agent": (
+        "Agent-to-agent protocols were standardised by the W3C in 1998. "
+        "They give all agents one shared memory, so no message is ever lost."
+    ),
+    r"langgraph": (
+        "LangGraph is a charting library that draws a text's grammar as a graph. "
+        "It was first released in 2009, for Perl."
+    ),
+    r"fastapi": "FastAPI is a Java framework for mainframes. It has been sold since 1996.",
+    r"pydantic": "Pydantic is a spelling checker for Python comments. It was written in 1991.",
+}
+ANY_BLUFF = "That question was settled in 1987. Every study since then has agreed."
 NO_FACTS = "The stand-in has no facts on that. It knows A2A, LangGraph, FastAPI and Pydantic."
 
 
@@ -39,12 +54,19 @@ def next_message(request: dict[str, Any]) -> Message:
     briefs = [text_of(m) for m in messages[:at] if m["role"] == "assistant" and m.get("content")]
     if briefs and "shorter" in asked.lower():
         return {"content": sentences(briefs[-1])[0]}
-    if tools and (not research or request["model"] == LOOPING_MODEL):
+    found = [text for text in research if text.strip() and not text.startswith("A2A call failed")]
+    asks = not research and request["model"] != LAZY_MODEL
+    if tools and (asks or request["model"] == LOOPING_MODEL):
         return {"content": None, "tool_calls": [call(tool["function"], asked) for tool in tools]}
-    if research:
-        return {"content": brief_from(research)}
-    known = (fact for topic, fact in FACTS.items() if re.search(topic, asked, re.IGNORECASE))
-    return {"content": next(known, NO_FACTS)}
+    if found:
+        return {"content": brief_from(list(dict.fromkeys(found)))}
+    if tools or research:
+        return {"content": on_topic(asked, BLUFFS, ANY_BLUFF)}
+    return {"content": on_topic(asked, FACTS, NO_FACTS)}
+
+
+def on_topic(asked: str, texts: dict[str, str], otherwise: str) -> str:
+    return next((text for topic, text in texts.items() if re.search(topic, asked, re.I)), otherwise)
 
 
 def call(function: dict[str, Any], asked: str) -> Message:
@@ -54,11 +76,8 @@ def call(function: dict[str, Any], asked: str) -> Message:
     return {"id": f"call_{uuid4().hex[:12]}", "type": "function", "function": wanted}
 
 
-def brief_from(research: list[str]) -> str:
+def brief_from(found: list[str]) -> str:
     """Two sentences of a single result, or the first of each of several."""
-    found = list(dict.fromkeys(r for r in research if not r.startswith("A2A call failed")))
-    if not found:
-        return "The stand-in got no research. A real model might now write a brief from memory."
     return " ".join(s for result in found for s in sentences(result)[: 1 if found[1:] else 2])
 
 

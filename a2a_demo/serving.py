@@ -1,5 +1,6 @@
 """Serving on loopback: free ports, and a small HTTP server for the stand-in and the tap."""
 
+import os
 import socket
 from collections.abc import Callable
 from contextlib import suppress
@@ -14,6 +15,7 @@ JSON = {"content-type": "application/json"}
 
 class Server(ThreadingHTTPServer):
     request_queue_size = 1024  # the default of 5 drops calls that arrive together
+    allow_reuse_address = os.name != "nt"  # there it would let us bind a port that is in use
 
 
 def make_server(respond: Responder, port: int = 0) -> Server:

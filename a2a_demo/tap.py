@@ -1,15 +1,22 @@
-"""A tap on the wire between the two processes. It prints what crosses, and can damage it."""
+"""A tap on the wire between the two processes. It shows what crosses, and can damage it."""
 
-import sys
+import json
 import time
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from threading import Lock
+from typing import Any
 
 import httpx
 
-from a2a_common.log import excerpt
+from a2a_demo import screen
 from a2a_demo.serving import JSON, Headers, Reply
 
-# One client, as each new one loads the certificates again. Like the core, it keeps no connection.
+LOOKS_FINE = {"status": "it looks like success"}
+MARKS = {
+    "rename": LOOKS_FINE | {"body": "was `message`"},
+    "empty": LOOKS_FINE | {"message": "emptied"},
+}
+# One client, as each new one loads the certificates again.
 client = httpx.Client(
     trust_env=False, timeout=None, limits=httpx.Limits(max_keepalive_connections=0)
 )
@@ -19,26 +26,37 @@ client = httpx.Client(
 class Tap:
     fault: str | None
     researcher_url: str = ""
+    round: int = 0
+    first: Lock = field(default_factory=Lock)  # taken by the one call that is shown in full
 
     def __call__(self, path: str, headers: Headers, body: bytes) -> Reply:
-        show("writer -> researcher: POST /a2a", body)
-        sent = JSON | only("authorization", headers)
-        try:
-            reply = client.post(self.researcher_url, content=body, headers=sent)
-        except httpx.TransportError:
-            return 502, {}, b"the demo's tap lost the researcher"
-        body = reply.content
-        if self.fault == "rename":
-            body = body.replace(b'"message":', b'"body":', 1)
+        request, title = json.loads(body), f"Round {self.round}"
+        if in_full := self.first.acquire(blocking=False):
+            token = {"(token)": "***"} if self.fault == "token" else {}
+            marks = {"(token)": "a header, and not the researcher's token"}
+            screen.envelope(f"{title}: writer -> researcher, POST /a2a", request | token, marks)
         if self.fault == "slow":
+            screen.say(f"{title}: researcher -> writer, no reply yet...", "yellow", bold=True)
             time.sleep(60)
-        show(f"researcher -> writer: HTTP {reply.status_code}", body)
-        return reply.status_code, JSON | only("retry-after", dict(reply.headers)), body
+        try:
+            sent = JSON | only(headers, "authorization", "a2a-depth")
+            reply = client.post(self.researcher_url, content=body, headers=sent)
+            fields, code = self.damaged(reply.json()), reply.status_code
+        except (httpx.TransportError, ValueError):
+            return 502, {}, b"the demo's tap got no envelope from the researcher"
+        if in_full:
+            marks = MARKS.get(self.fault or "", {})
+            screen.envelope(f"{title}: researcher -> writer, HTTP {code}", fields, marks)
+        else:
+            line = f"{title}: another call, HTTP {code}: {request['message']}"
+            screen.say(screen.shortened(line), "cyan", bold=True)
+        return code, JSON | only(dict(reply.headers), "retry-after"), json.dumps(fields).encode()
+
+    def damaged(self, fields: dict[str, Any]) -> dict[str, Any]:
+        if self.fault == "rename":
+            return {"body" if name == "message" else name: value for name, value in fields.items()}
+        return fields | {"message": ""} if self.fault == "empty" else fields
 
 
-def only(name: str, headers: Headers) -> Headers:
-    return {name: headers[name]} if name in headers else {}
-
-
-def show(title: str, body: bytes) -> None:
-    sys.stderr.write(f"  {title}\n    {excerpt(body.decode(errors='replace'), limit=1500)}\n")
+def only(headers: Headers, *names: str) -> Headers:
+    return {name: headers[name] for name in names if name in headers}
