@@ -27,7 +27,7 @@ def narrate(writer: Any, request: str, tap: Tap) -> int:
     results = [message for message in messages if message.type == "tool"]
     researched = any(result.status == "success" for result in results)
     if results and not researched:
-        screen.say(f"The model was told: {results[-1].text}", "yellow")
+        screen.say(screen.shortened(f"The model was told: {results[-1].text}", 140), "yellow")
     screen.brief(messages[-1].text)
     if researched:
         screen.say("Exit code 0", "green", bold=True)

@@ -34,8 +34,10 @@ def main() -> None:
     parser.add_argument("--step", type=int, choices=steps, default=LAST_STEP, help="default: 6")
     parser.add_argument("--overwrite", action="store_true", help="replace files that differ")
     args = parser.parse_args()
+    folder = args.folder.expanduser()
+    if (folder / "a2a_common").exists():  # its scripts have the same names
+        sys.exit("error: that folder holds the project itself. Name another, such as ../my-agents")
     try:
-        folder = args.folder.expanduser()
         files = files_after(args.step, PAGE.read_text("utf-8"))
         differ = [name for name, code in files.items() if holds_other_text(folder / name, code)]
         if differ and not args.overwrite:

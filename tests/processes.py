@@ -52,17 +52,20 @@ class Processes:
         process.port, process.url = port, f"http://127.0.0.1:{port}"
         return listening(process, port)
 
+    def stop(self, process):
+        if process.poll() is None:
+            with suppress(psutil.NoSuchProcess):
+                for child in psutil.Process(process.pid).children(recursive=True):
+                    child.kill()
+            process.kill()
+            process.wait()
+
     def __enter__(self):
         return self
 
     def __exit__(self, *_):
         for process in self.started:
-            if process.poll() is None:
-                with suppress(psutil.NoSuchProcess):
-                    for child in psutil.Process(process.pid).children(recursive=True):
-                        child.kill()
-                process.kill()
-                process.wait()
+            self.stop(process)
 
 
 def listening(process, port):

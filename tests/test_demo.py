@@ -1,31 +1,90 @@
-"""The demo, as a process, and its stand-in model. test_tutorial.py runs each --break."""
+"""The demo, as a process, and its stand-in model."""
 
+import os
 import re
 import signal
+import subprocess
+import sys
+from contextlib import suppress
 
 import pytest
 from helpers import ANSWER, BRIEF, calls, http, wait_until
 from langchain_openai import ChatOpenAI
-from processes import is_gone, posix_only
+from lessons import shows
+from processes import ROOT, is_gone, posix_only
 
 from a2a_demo.script import NO_FACTS
 from writer_agent import build_writer
 
 DEMO = ["-m", "a2a_demo"]
+TRUE, FALSE = "Agent-to-agent protocols let", "Agent-to-agent protocols were standardised"
+NO_BRIEF = "error: no research, so no brief. A2A call failed "
 
 
 def researcher_pid(demo):
     return int(re.search(r"Researcher: process (\d+)", demo.err())[1])
 
 
+def assert_fits_a_screen(text):
+    """With two rows to spare, for the command and the next prompt."""
+    assert sum(len(line) // 80 + 1 for line in text.splitlines()) <= 22, text
+
+
 def test_with_no_model_it_shows_the_round_trip(processes, tmp_path):
     (tmp_path / "a2a_server.py").write_text("raise SystemExit('the wrong file')")
     demo = processes.run("-P", *DEMO)
-    assert demo.returncode == 0 and demo.out().startswith("Agent-to-agent protocols let")
-    assert re.search(r'stand-in.*"sender":"writer".*"sender":"researcher"', demo.err(), re.DOTALL)
+    assert demo.returncode == 0 and demo.out().startswith(TRUE) and demo.out().count("\n") == 1
+    assert shows(demo.err(), "stand-in...  sender    writer\n...  sender    researcher\n")
+    assert demo.err().endswith("Brief:\nExit code 0\n") and "\x1b" not in demo.err()
     assert is_gone(researcher_pid(demo))
-    shown = (demo.err() + demo.out()).splitlines()
-    assert sum(len(line) // 80 + 1 for line in shown) <= 24
+    assert_fits_a_screen(demo.err() + demo.out())
+
+
+@pytest.mark.parametrize(
+    ("flags", "brief", "expected"),
+    [
+        ("down", "", NO_BRIEF + "(failed): cannot connect to ... Start the researcher with: "),
+        ("empty", "", f'"" <- emptied...{NO_BRIEF}...(message: String should not be blank)'),
+        ("rename", "", f"<- was `message`...{NO_BRIEF}...HTTP 200...(message: Field required)"),
+        ("slow", "", NO_BRIEF + "(failed): ... timed out after 3 s: increase A2A_TIMEOUT"),
+        ("token", "", NO_BRIEF + "(rejected): ... HTTP 401: the bearer token is missing or wrong"),
+        ("loop", TRUE, "Round 1...Round 2...Round 3...writing from notes: the cap on calls is"),
+        ("down --unguarded", FALSE, "scripted to bluff...The model was told: A2A call failed"),
+        ("token --unguarded", FALSE, "No research is behind that brief"),
+        ("loop --unguarded", "", "Round 4...error: GraphRecursionError"),
+    ],
+)
+def test_each_break(processes, model, flags, brief, expected):
+    demo = processes.run(*DEMO, "--break", *flags.split(), A2A_TOKEN="s3cret")
+    assert shows(" ".join(demo.err().split()), expected), demo.err()
+    assert "Broken on purpose: " in demo.err() and "Traceback" not in demo.err()
+    assert demo.out().startswith(brief) and bool(demo.out()) == bool(brief)
+    assert demo.returncode == (0 if brief else 1)
+    assert demo.err().lower().endswith(f"exit code {demo.returncode}\n")
+    assert model.requests == [] and "s3cret" not in demo.err()
+    assert flags != "slow" or "completed" not in demo.err()
+    assert max(map(len, demo.err().splitlines())) < 80
+    assert_fits_a_screen(demo.err() + demo.out())
+
+
+@posix_only
+@pytest.mark.parametrize("no_color", ["", "1"])
+def test_on_a_terminal_the_only_escapes_are_our_colours(model, tmp_path, no_color):
+    hostile = "Otters \x1b[2J hold \x9b2J hands."
+    model.script(calls(), hostile)
+    reader, terminal = os.openpty()
+    env = os.environ | {"NO_COLOR": no_color, "PYTHONPATH": str(ROOT), "PYTHONUTF8": "1"}
+    options = {"stdout": terminal, "stderr": terminal, "cwd": tmp_path, "env": env}
+    with subprocess.Popen([sys.executable, *DEMO], **options) as demo:
+        os.close(terminal)
+        drawn = b""
+        with suppress(OSError):  # how Linux ends a terminal
+            while chunk := os.read(reader, 4096):
+                drawn += chunk
+    os.close(reader)
+    plain, colours = re.subn(r"\x1b\[\d+m", "", drawn.decode())
+    assert demo.returncode == 0 and bool(colours) != bool(no_color)
+    assert plain.count(r"\x1b[2J") == 2 and not re.search("[\x1b\x9b]", plain)
 
 
 @posix_only
@@ -35,7 +94,8 @@ def test_it_uses_the_configured_model_and_leaves_no_process(processes, model, na
     demo = processes.start(*DEMO)
     wait_until(lambda: len(model.requests) == 2)
     demo.send_signal(getattr(signal, name))
-    assert demo.wait(20) == code and not re.search("Traceback|stand-in", demo.err())
+    assert demo.wait(20) == code and not re.search("Traceback|scripted", demo.err())
+    assert shows(demo.err().splitlines()[0], "from your settings. --stand-in")
     wait_until(lambda: is_gone(researcher_pid(demo)), 20)
 
 

@@ -1,6 +1,7 @@
 """The docs' links lead somewhere, and the messages that they quote are the code's."""
 
 import re
+import textwrap
 
 import pytest
 from processes import ROOT
@@ -16,6 +17,15 @@ def test_each_link_leads_somewhere(page):
         if anchor:
             headings = re.findall(r"^#+ (.*)", target.read_text("utf-8"), re.MULTILINE)
             assert anchor in [heading.lower().replace(" ", "-") for heading in headings]
+
+
+def test_each_excerpt_is_still_in_the_core():
+    page = (ROOT / "docs/guards.md").read_text("utf-8")
+    excerpts = re.findall(r"From \[`(\S+)`\]\(\.\./\1\):\s+```python\n(.*?)```", page, re.DOTALL)
+    assert len(excerpts) == page.count("```python") > 0
+    for name, code in excerpts:
+        source = (ROOT / name).read_text("utf-8")
+        assert any(textwrap.indent(code, " " * depth) in source for depth in range(0, 24, 4)), code
 
 
 def test_each_message_in_troubleshooting_is_in_the_code():

@@ -21,5 +21,5 @@ def test_a_real_model_writes_a_researched_brief():
         pytest.fail(f"Nothing was tested. {check.stderr}", pytrace=False)
     demo = run("-m", "a2a_demo")
     print(f"\n{demo.stderr}{demo.stdout}")
-    assert demo.returncode == 0 and "researcher: completed" in demo.stderr
+    assert demo.returncode == 0 and "status    completed" in demo.stderr
     assert len(demo.stdout.split()) >= 5

@@ -1,93 +1,83 @@
-"""Follows docs/tutorial.md: saves its files, makes its edits, runs its commands."""
+"""docs/tutorial.md can be followed, and one command writes its files."""
 
 import re
-import shlex
 import sys
-import textwrap
 
 import pytest
-from helpers import wait_until
-from processes import ROOT, listening
+from helpers import envelope, reply
+from lessons import TUTORIAL, Learner, blocks_in, files_in, type_in
+from processes import ROOT
 
-from a2a_demo.serving import free_port
-
-PAGE = (ROOT / "docs/tutorial.md").read_text("utf-8")
-FILES = re.findall(r"```python\n(# (\w+\.py)\n.*?)```", PAGE, re.DOTALL)
-BREAKS = re.findall(
-    r"```sh\npython -m a2a_demo --break (\w+)\n```\s+```text\n(.*?)```", PAGE, re.DOTALL
-)
+from a2a_demo import tutorial
 
 
-def shows(output, expected):
-    """`...` on the page stands for any text."""
-    pattern = ".*?".join(re.escape(piece.strip("\n")) for piece in expected.split("..."))
-    return re.search(pattern, output, re.DOTALL)
+def typed(folder, step):
+    folder.mkdir(exist_ok=True)
+    for kind, text in blocks_in(TUTORIAL.split(f"## Step {step + 1}")[0]):
+        type_in(folder, kind, text)
+    return files_in(folder)
 
 
-def test_there_are_five_files_and_at_most_130_lines_to_type():
-    assert sorted(name for _, name in FILES) == sorted(path.name for path in ROOT.glob("*.py"))
-    assert sum(code.count("\n") for code, _ in FILES) <= 130
+@pytest.fixture
+def command(monkeypatch):
+    def run(*args):
+        monkeypatch.setattr(sys, "argv", ["tutorial", *map(str, args)])
+        tutorial.main()
+
+    return run
 
 
-def test_each_excerpt_is_still_in_the_core():
-    excerpts = re.findall(r"From \[`(\S+)`\]\(\.\./\1\):\s+```python\n(.*?)```", PAGE, re.DOTALL)
-    assert len(excerpts) == PAGE.count("```python") - len(FILES) > 0
-    for name, code in excerpts:
-        source = (ROOT / name).read_text("utf-8")
-        assert any(textwrap.indent(code, " " * depth) in source for depth in (0, 4, 8, 12)), code
+def test_the_page_and_its_files_are_short(tmp_path):
+    assert TUTORIAL.count("\n") <= 480
+    for step, limit in [(5, 130), (6, 140)]:
+        files = typed(tmp_path / str(step), step)
+        assert set(files) == {"envelope.py", *files_in(ROOT)}
+        assert sum(code.count("\n") for code in files.values()) <= limit
+    assert "a2a_server" not in files["writer_tools.py"]
 
 
-def test_the_page_can_be_followed(processes, tmp_path):
-    ports = {"8000": str(free_port()), "8001": str(free_port())}
-    page = re.sub("800[01]", lambda port: ports[port[0]], PAGE)
-    page = re.sub(r"```sh\npython -m a2a_demo --break.*?```text.*?```", "", page, flags=re.DOTALL)
-    processes.env["PYTHONPATH"] = ""
-    researcher = last = None
-
-    def stop_researcher():
-        if researcher:
-            researcher.kill()
-            researcher.wait()
-
-    def run(command):
-        words = shlex.split(command)
-        env = dict([words.pop(0).split("=")]) if "=" in words[0] else {}
-        if words[0] == "uvicorn":
-            stop_researcher()
-            return listening(processes.start("-m", *words, **env), int(ports["8000"]))
-        if "a2a_demo.model" in words:
-            return listening(processes.start(*words[1:], PYTHONPATH=str(ROOT)), int(ports["8001"]))
-        program = sys.executable if words[0] == "python" else words[0]
-        return processes.run(*words[1:], program=program, **env)
-
-    for kind, text in re.findall(r"(?:```|<!-- )(\w+)\s(.*?)(?:```|-->)", page, re.DOTALL):
-        if kind == "python" and (name := re.match(r"# (\w+\.py)\n", text)):
-            (tmp_path / name[1]).write_text(text)
-        elif kind == "diff":
-            old, new = (line[1:] for line in text.splitlines())
-            [path] = [path for path in tmp_path.glob("*.py") if old in path.read_text()]
-            path.write_text(path.read_text().replace(old, new))
-        elif kind == "stop":
-            stop_researcher()
-        elif kind == "sh":
-            last = run(text)
-            researcher = last if "uvicorn" in text else researcher
-        elif kind in ("text", "log"):
-            expect(researcher if kind == "log" else last, text)
-    assert researcher.out().count("'writer' asks") == 4  # as the page says of the loop
+def test_the_page_can_be_followed(processes):
+    learner = Learner(processes)
+    learner.follow(TUTORIAL)
+    last = learner.run("python run_writer.py")
+    assert last.returncode == 0 and last.out().startswith("Brief: Agent-to-agent protocols let")
+    assert "'writer' asks 'Write a brief on agent-to-agent" in learner.researcher.out()
 
 
-def expect(process, text):
-    wait_until(lambda: process.poll() is not None or shows(process.err() + process.out(), text), 10)
-    assert shows(process.err() + process.out(), text), process.err() + process.out()
-    if "Brief:" in text:
-        assert process.returncode == 0
+@pytest.mark.parametrize("answer", [envelope(" \n"), reply(b"<html>"), envelope(http=500)], ids=str)
+def test_the_finished_files_refuse_other_bad_replies(processes, stand_in, peer, answer):
+    typed(processes.folder, 6)
+    peer.script(answer)
+    writer = processes.run("run_writer.py", PYTHONPATH="", RESEARCHER_URL=peer.url)
+    assert (writer.returncode, writer.out()) == (1, "") and "Traceback" not in writer.err()
 
 
-@pytest.mark.parametrize("fault", ["down", "slow", "token", "rename", "loop"])
-def test_each_break_does_what_the_page_says(processes, model, fault):
-    demo = processes.run("-m", "a2a_demo", "--break", fault, A2A_TOKEN="s3cret")
-    expect(demo, dict(BREAKS)[fault])
-    assert "Broken on purpose: " in demo.err() and "Traceback" not in demo.err()
-    assert (demo.returncode, bool(demo.out())) == ((0, True) if fault == "loop" else (1, False))
-    assert model.requests == [] and "s3cret" not in demo.err()
+@pytest.mark.parametrize("step", range(1, 7))
+def test_the_command_writes_what_a_learner_types(command, tmp_path, step):
+    command(tmp_path / "new" / "folder", "--step", step)
+    assert files_in(tmp_path / "new" / "folder") == typed(tmp_path / "typed", step)
+
+
+def test_the_command_overwrites_nothing_unasked(command, tmp_path):
+    command(tmp_path, "--step", 1)
+    command(tmp_path, "--step", 2)  # a file that is the same is no obstacle
+    (tmp_path / "envelope.py").write_text("mine")
+    before = files_in(tmp_path)
+    with pytest.raises(SystemExit, match=re.escape("differ: envelope.py. Add --overwrite")):
+        command(tmp_path)
+    assert files_in(tmp_path) == before
+    command(tmp_path, "--overwrite")
+    assert files_in(tmp_path) == typed(tmp_path / "typed", 6)
+
+
+def test_the_command_names_a_folder_that_cannot_be_made(command, tmp_path):
+    (tmp_path / "a-file").touch()
+    with pytest.raises(SystemExit, match="error: .*a-file"):
+        command(tmp_path / "a-file")
+
+
+def test_the_command_spares_the_projects_own_scripts(command, tmp_path):
+    (tmp_path / "a2a_common").mkdir()
+    with pytest.raises(SystemExit, match="holds the project"):
+        command(tmp_path, "--overwrite")
+    assert files_in(tmp_path) == {}
