@@ -39,10 +39,10 @@ def with_cause(error: Exception) -> str:
     return f"{error} [{', from '.join(excerpt(repr(raw)) for raw in chain)}]"
 
 
-def print_brief(brief: str) -> None:
+def print_brief(brief: str, end: str = "\n") -> None:
     if reconfigure := getattr(sys.stdout, "reconfigure", None):  # a file or a pipe gets UTF-8
         reconfigure(encoding=None if sys.stdout.isatty() else "utf-8", errors="replace")
-    print(*map(printable, brief.splitlines()), sep="\n")
+    print(*map(printable, re.split(r"\r\n?|\n", brief)), sep="\n", end=end, flush=True)
 
 
 log = logging.getLogger("a2a_tutorial")

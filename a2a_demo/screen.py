@@ -39,7 +39,6 @@ def envelope(title: str, fields: Mapping[str, Any], marks: Mapping[str, str]) ->
 def brief(text: str) -> None:
     say("Brief:", bold=True)
     print_brief("\n".join(map(wrapped, text.splitlines())) if sys.stdout.isatty() else text)
-    sys.stdout.flush()
 
 
 def shortened(text: str, width: int = WIDTH) -> str:

@@ -2,6 +2,7 @@
 
 import json
 import re
+from contextlib import suppress
 from typing import Any
 from uuid import uuid4
 
@@ -59,7 +60,7 @@ def next_message(request: dict[str, Any]) -> Message:
     if tools and (asks or request["model"] == LOOPING_MODEL):
         return {"content": None, "tool_calls": [call(tool["function"], asked) for tool in tools]}
     if found:
-        return {"content": brief_from(list(dict.fromkeys(found)))}
+        return {"content": brief_from(list(dict.fromkeys(map(prose_in, found))))}
     if tools or research:
         return {"content": on_topic(asked, BLUFFS, ANY_BLUFF)}
     return {"content": on_topic(asked, FACTS, NO_FACTS)}
@@ -79,6 +80,13 @@ def call(function: dict[str, Any], asked: str) -> Message:
 def brief_from(found: list[str]) -> str:
     """Two sentences of a single result, or the first of each of several."""
     return " ".join(s for result in found for s in sentences(result)[: 1 if found[1:] else 2])
+
+
+def prose_in(result: str) -> str:
+    """Of a structured result, its first field."""
+    with suppress(ValueError, AttributeError, StopIteration):
+        return str(next(iter(json.loads(result).values())))
+    return result
 
 
 def sentences(text: str) -> list[str]:

@@ -38,7 +38,7 @@ NAMES = {
     "a2a_server:run_graph": "graph name request thread_id",
     "researcher_agent:researcher_app": None,
     "run_writer:main": "",
-    "run_writer:print_brief": "brief",
+    "run_writer:print_brief": "brief end=",
     "writer_agent:NoResearchError": "message status= http= retry_after= try_plain=",
     "writer_agent:build_writer": "tools prompt= checkpointer= model= other_tools=",
     "writer_agent:writer_app": None,
