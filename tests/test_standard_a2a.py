@@ -88,6 +88,32 @@ def test_with_no_version_header_an_error_comes_with_200(url):
     assert response.status_code == 200 and "0.3" in response.json()["error"]["message"]
 
 
+def test_the_card_can_be_cached_and_names_the_callers_address(url):
+    at = url + "/.well-known/agent-card.json"
+    first = http.get(at, headers={"host": "agents.example"})
+    assert first.json()["supportedInterfaces"][0]["url"] == "http://agents.example/"
+    assert first.headers["cache-control"] == "max-age=300"
+    held = {"if-none-match": first.headers["etag"]}
+    assert http.get(at, headers=held | {"host": "agents.example"}).status_code == 304
+    assert http.get(at, headers=held).json()["supportedInterfaces"][0]["url"] == url + "/"
+
+
+@pytest.mark.parametrize(
+    ("part", "refusal"),
+    [
+        ({"raw": "JVBERg==", "mediaType": "application/pdf"}, "application/pdf is not supported"),
+        ({"raw": "JVBERg==", "filename": "a.pdf"}, "TASK_STATE_REJECTED"),
+        ({"raw": "aGk=", "mediaType": "text/plain"}, "TASK_STATE_REJECTED"),
+        ({"data": {"rows": 3}}, "TASK_STATE_REJECTED"),
+    ],
+)
+def test_a_file_is_refused_not_dropped(url, model, part, refusal):
+    message = {"messageId": "1", "role": "ROLE_USER", "parts": [{"text": "Summarise this"}, part]}
+    rpc = {"jsonrpc": "2.0", "id": 1, "method": "SendMessage", "params": {"message": message}}
+    assert refusal in http.post(url, json=rpc, headers={"a2a-version": "1.0"}).text
+    assert model.requests == []
+
+
 def test_the_token(url, model, monkeypatch):
     monkeypatch.setenv("A2A_TOKEN", "s3cret")
     assert "bearer" in http.get(url + "/.well-known/agent-card.json").json()["securitySchemes"]
