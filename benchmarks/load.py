@@ -1,19 +1,17 @@
 """Many calls at once, through `call_researcher`, the real server and a slow stand-in model."""
 
 import asyncio
-import resource
 import time
 
 import httpx
 
 from a2a_common.settings import settings
-from benchmarks.servers import serve
+from benchmarks.servers import allow_open_files, serve
 from writer_tools import call_researcher
 
 
 async def report() -> None:
-    _, most = resource.getrlimit(resource.RLIMIT_NOFILE)
-    resource.setrlimit(resource.RLIMIT_NOFILE, (min(4096, most), most))  # two sockets for a call
+    allow_open_files(4096)
     port = httpx.URL(settings().researcher_url).port or 0
     with (
         serve("benchmarks.slow_model:app") as model,

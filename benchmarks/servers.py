@@ -2,11 +2,12 @@
 
 import json
 import os
+import resource
 import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import NamedTuple
@@ -26,12 +27,18 @@ class Server(NamedTuple):
         return sum(self.process.cpu_times()[:2])
 
 
+def allow_open_files(count: int) -> None:
+    """The server holds two sockets for each call, and inherits this limit."""
+    _, most = resource.getrlimit(resource.RLIMIT_NOFILE)
+    resource.setrlimit(resource.RLIMIT_NOFILE, (min(count, most), most))
+
+
 @contextmanager
-def serve(app: str, port: int = 0, **env: str) -> Iterator[Server]:
+def serve(app: str, port: int = 0, flags: Sequence[str] = (), **env: str) -> Iterator[Server]:
     """`app` is an ASGI app for uvicorn, or "langgraph dev"."""
     port = port or free_port()
     with tempfile.TemporaryDirectory() as folder, open(Path(folder, "log"), "w+") as log:
-        command = ["uvicorn", app, "--no-access-log"]
+        command = ["uvicorn", app, "--no-access-log", *flags]
         if app == "langgraph dev":
             command = ["langgraph_cli", "dev", "--no-browser", "--no-reload"]
             config = {"dependencies": ["."], "graphs": {"child": "benchmarks.child:drifting_graph"}}

@@ -2,17 +2,21 @@
 
 import asyncio
 import json
+import re
+import socket
+from contextlib import ExitStack
 from importlib.metadata import version
 from pkgutil import resolve_name
 
 import pytest
 from fastapi import FastAPI
-from helpers import BRIEF, call, calls, serve_app, wait_until
+from helpers import BRIEF, call, calls, http, serve_app, wait_until
 from langchain_core.messages import AIMessage
 from langgraph.graph import START, MessagesState, StateGraph
 from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTraceServiceRequest
 from processes import ROOT
 
+import a2a_server
 from a2a_demo.serving import free_port, serve_in_background
 from a2a_server import A2AMessage, a2a_router
 from examples import more_agents
@@ -110,6 +114,24 @@ def test_one_trace_spans_both_processes(processes, stand_in):
     assert served.parent_span_id in {span.span_id for who, span in spans if who == "writer"}
     assert {span.trace_id for _, span in spans} == {served.trace_id}
     assert served.trace_id.hex() in server.err()
+
+
+def test_a_server_that_sheds_load_passes_the_images_health_check(processes, model):
+    image = (ROOT / "examples/deploy/Dockerfile").read_text()
+    check, serve = map(json.loads, re.findall(r"CMD (\[.*)", image))
+    port, limit = free_port(), int(serve[serve.index("--limit-concurrency") + 1])
+
+    def health():
+        return processes.run(*check[1:-1], check[-1].replace("8000", str(port))).returncode
+
+    assert health() == 1
+    with serve_app(a2a_server.app, port, limit_concurrency=limit) as url, ExitStack() as crowd:
+        assert health() == 0
+        for _ in range(limit):
+            crowd.enter_context(socket.create_connection(("127.0.0.1", port)))
+        wait_until(lambda: http.get(url + "/a2a").status_code == 503)
+        assert health() == 0
+        assert "overloaded" in a2a_tool("researcher", url + "/a2a", "?").invoke({"query": "?"})
 
 
 def test_langgraph_json_names_both_graphs():

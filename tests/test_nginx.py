@@ -1,15 +1,20 @@
-"""Opt-in, by `make test-nginx`: the example's own nginx.conf in front of three real replicas."""
+"""Opt-in, by `make test-nginx`: the example's own nginx.conf in front of real replicas."""
 
 import itertools
 import shutil
+import socket
+import socketserver
+import sys
+import threading
 import time
 
 import pytest
-from helpers import ANSWER
+from helpers import ANSWER, ASK, http, wait_until
 from processes import ROOT, listening
 
 from a2a_demo.serving import free_port
 
+pytestmark = pytest.mark.nginx
 CALLS = """
 from writer_tools import call_researcher
 for answer in call_researcher.batch([{"query": "Why?"}] * 300, {"max_concurrency": 12}):
@@ -17,22 +22,73 @@ for answer in call_researcher.batch([{"query": "Why?"}] * 300, {"max_concurrency
 """
 
 
-@pytest.mark.nginx
-def test_no_call_is_lost_when_a_replica_is_killed(processes, model, tmp_path):
+@pytest.fixture
+def dns():
+    """Answers each question for an IPv4 address with its own `address`."""
+
+    class Handler(socketserver.BaseRequestHandler):
+        def handle(self):
+            asked, sender = self.request
+            record = bytes.fromhex("c00c 0001 0001 00000001 0004") + socket.inet_aton(
+                server.address
+            )
+            found = asked.endswith(b"\0\1\0\1")
+            counts = bytes([0, 1, 0, found, 0, 0, 0, 0])
+            reply = asked[:2] + b"\x81\x80" + counts + asked[12:] + record * found
+            sender.sendto(reply, self.client_address)
+
+    with socketserver.UDPServer(("127.0.0.1", 0), Handler) as server:
+        server.address = "127.0.0.2"
+        threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
+        yield server
+        server.shutdown()
+
+
+@pytest.fixture
+def nginx(processes, dns, tmp_path):
+    """Starts it, with `new` in place of `old` in its file, and gives its URL."""
     if not shutil.which("nginx"):
         pytest.fail("Nothing was tested: there is no nginx on PATH.", pytrace=False)
+
+    def start(old, new):
+        port, kinds = free_port(), ("client_body", "proxy", "fastcgi", "uwsgi", "scgi")
+        files = "access_log off; " + " ".join(f"{kind}_temp_path {kind};" for kind in kinds)
+        conf = (ROOT / "examples/deploy/nginx.conf").read_text()
+        for before, after in {
+            old: new,
+            "http {": "http { " + files,
+            "listen 8000": f"listen 127.0.0.1:{port}",
+            "resolver 127.0.0.11": f"resolver 127.0.0.1:{dns.server_address[1]}",
+        }.items():
+            assert before in conf
+            conf = conf.replace(before, after)
+        (tmp_path / "nginx.conf").write_text(conf)
+        user = f"user {tmp_path.owner()} {tmp_path.group()};"
+        options = ["-e", "stderr", "-g", f"daemon off; master_process off; pid nginx.pid; {user}"]
+        started = processes.start("-p", tmp_path, "-c", "nginx.conf", *options, program="nginx")
+        listening(started, port)
+        return f"http://127.0.0.1:{port}/a2a"
+
+    return start
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="needs Linux's 127.0.0.2")
+def test_a_replica_is_found_on_its_new_address(processes, model, dns, nginx):
+    port = free_port()
+    url = nginx("researcher:8000", f"researcher:{port}")
+    for address in ("127.0.0.2", "127.0.0.3"):
+        dns.address = address
+        flags = ["--host", address, "--port", port]
+        replica = processes.start("-m", "uvicorn", "a2a_server:app", *flags)
+        wait_until(lambda: http.get(url).status_code == 200)
+        assert http.post(url, json=ASK).json()["message"] == ANSWER
+        processes.stop(replica)
+
+
+def test_no_call_is_lost_when_a_replica_is_killed(processes, model, nginx):
     replicas = [processes.serve(OPENAI_MODEL=f"replica-{n}") for n in range(3)]
-    port, count = free_port(), itertools.count(1)
     servers = " ".join(f"server 127.0.0.1:{replica.port};" for replica in replicas)
-    kinds = ("client_body", "proxy", "fastcgi", "uwsgi", "scgi")
-    files = "access_log off; " + " ".join(f"{kind}_temp_path {kind};" for kind in kinds)
-    conf = (ROOT / "examples/deploy/nginx.conf").read_text()
-    conf = conf.replace("server researcher:8000;", servers).replace("http {", "http { " + files)
-    (tmp_path / "nginx.conf").write_text(conf.replace("listen 8000", f"listen 127.0.0.1:{port}"))
-    user = f"user {tmp_path.owner()} {tmp_path.group()};"
-    options = ["-e", "stderr", "-g", f"daemon off; master_process off; pid nginx.pid; {user}"]
-    nginx = processes.start("-p", tmp_path, "-c", "nginx.conf", *options, program="nginx")
-    listening(nginx, port)
+    url, count = nginx("server researcher:8000 resolve;", servers), itertools.count(1)
 
     def answer(request):
         if next(count) >= 150 and request["model"] == "replica-0":
@@ -41,7 +97,7 @@ def test_no_call_is_lost_when_a_replica_is_killed(processes, model, tmp_path):
         return ANSWER
 
     model.script(answer)
-    caller = processes.run("-c", CALLS, RESEARCHER_URL=f"http://127.0.0.1:{port}/a2a")
+    caller = processes.run("-c", CALLS, RESEARCHER_URL=url)
     assert caller.out().splitlines() == [ANSWER] * 300
     assert replicas[0].poll() is not None and len(model.requests) > 300
     print(f"\n300 calls answered, with {len(model.requests) - 300} model requests repeated")

@@ -7,6 +7,7 @@ COPY a2a_common/ a2a_common/
 COPY a2a_server.py researcher_agent.py ./
 USER 10001
 EXPOSE 8000
+# Past the limit on connections, every request gets a 503. That is a busy server, not a dead one.
 HEALTHCHECK --interval=10s --start-period=30s \
-    CMD ["python", "-c", "import httpx; httpx.get('http://127.0.0.1:8000/a2a', trust_env=False).raise_for_status()"]
-CMD ["uvicorn", "a2a_server:app", "--host", "0.0.0.0", "--port", "8000"]
+    CMD ["python", "-c", "import httpx; assert httpx.get('http://127.0.0.1:8000/a2a', trust_env=False).status_code in (200, 503)"]
+CMD ["uvicorn", "a2a_server:app", "--host", "0.0.0.0", "--port", "8000", "--limit-concurrency", "200"]

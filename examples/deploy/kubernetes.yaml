@@ -1,4 +1,5 @@
 # First: kubectl create secret generic researcher --from-env-file=.env
+# That file needs bare NAME=value lines: kubectl keeps quotes, and a comment after a value, in the value.
 # A writer in the cluster then uses RESEARCHER_URL=http://researcher:8000/a2a
 apiVersion: apps/v1
 kind: Deployment
@@ -24,8 +25,7 @@ spec:
             - secretRef:
                 name: researcher
           readinessProbe:
-            httpGet:
-              path: /a2a
+            tcpSocket: # past the image's --limit-concurrency, an HTTP probe would get a 503
               port: 8000
           resources:
             requests:
