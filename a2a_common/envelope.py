@@ -34,10 +34,9 @@ class A2AMessage(BaseModel, strict=True, extra="allow"):
 
 def parse(raw: bytes) -> A2AMessage:
     try:
-        fields = from_json(raw.removeprefix(BOM_UTF8), allow_inf_nan=False)
+        envelope = validate(from_json(raw.removeprefix(BOM_UTF8), allow_inf_nan=False))
     except ValueError as error:
         raise A2AError(f"not JSON in UTF-8 ({error})", "rejected", 400) from None
-    envelope = validate(fields)
     if unknown := ", ".join(envelope.model_extra or ()):
         log.warning("ignoring unknown envelope fields: %s", excerpt(unknown))
     return envelope

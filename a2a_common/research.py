@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Sequence
-from itertools import dropwhile, filterfalse, pairwise, takewhile
+from itertools import dropwhile, pairwise, takewhile
 from textwrap import wrap
 from typing import Any
 
@@ -24,15 +24,15 @@ def require_research(messages: Messages, tools: Sequence[Any]) -> None:
 
 def is_research(result: ToolMessage) -> bool:
     has_sender = isinstance(result.artifact, dict) and "sender" in result.artifact
-    # An agent's answer, or a retriever's documents, may quote a failure. Other text passes it on.
-    passes_on = re.match if has_sender or isinstance(result.artifact, list) else re.search
+    may_quote = has_sender or isinstance(result.artifact, list)  # an agent's answer, or documents
+    passes_on = (re.match if may_quote else re.search)(CALL_FAILED, result.text)
     has_media = any(block["type"] != "text" for block in result.content_blocks)
     has_content = has_media or not BLANK.fullmatch(result.text)
-    return result.status != "error" and has_content and not passes_on(CALL_FAILED, result.text)
+    return result.status != "error" and has_content and not passes_on
 
 
 def failures_in(results: list[ToolMessage]) -> str:
-    failed = filterfalse(is_research, results)
+    failed = [result for result in results if not is_research(result)]
     causes = [f"{m.name} found nothing" if BLANK.fullmatch(m.text) else m.text for m in failed]
     return "; ".join(sorted({excerpt(cause, limit=500) for cause in causes}))
 

@@ -69,7 +69,8 @@ def checked_reply(response: httpx.Response, request: A2AMessage, name: str) -> A
         if response.is_success and error.http == 422:
             raise A2AError(f"{answered}, but {error}: fix it, or update the older side") from None
         fix = "Check that the agent is up and not overloaded, and that its URL ends in /a2a"
-        raise A2AError(f"{answered} with no envelope. {fix}. It sent: {response.text!r}") from None
+        sent = response.text or "nothing"
+        raise A2AError(f"{answered} with no envelope. {fix}. It sent: {sent}") from None
     if reply.status != "completed" or not response.is_success:
         status = "failed" if reply.status == "completed" else reply.status
         raise A2AError(f"{answered}: {reply.message}", status)

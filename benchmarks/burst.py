@@ -1,8 +1,10 @@
 """More calls than the server can answer in time, with and without the deploy files' limit."""
 
 import asyncio
+import gc
 import os
 import re
+from itertools import product
 from unittest.mock import patch
 
 from benchmarks.servers import ROOT, allow_open_files, serve
@@ -11,20 +13,24 @@ from writer_tools import a2a_tool
 [LIMIT] = re.findall(
     r'"--limit-concurrency", "(\d+)"', (ROOT / "examples/deploy/Dockerfile").read_text()
 )
+RUNS = 3  # the counts vary widely
 OUTCOMES = ["an answer", "HTTP 503", "timed out"]
 
 
 async def report() -> None:
     allow_open_files(8192)
-    print("| Calls | `--limit-concurrency` | Answered | Refused with 503 | Timed out | Other |")
-    print("|---|---|---|---|---|---|")
-    for calls in (300, 1500):
-        for limit in (None, LIMIT):
-            with patch.dict(os.environ, A2A_TIMEOUT="4"):
-                answers = await burst(calls, ["--limit-concurrency", limit] if limit else [])
-            counts = [sum(outcome in answer for answer in answers) for outcome in OUTCOMES]
-            row = [calls, limit or "none", *counts, calls - sum(counts)]
-            print("|", " | ".join(map(str, row)), "|")
+    gc.freeze()  # or the caller spends a third of the burst scanning what it has imported
+    print("| Calls | `--limit-concurrency` | Answered | Refused with 503 | Timed out |")
+    print("|---|---|---|---|---|")
+    for calls, limit in product((300, 1500), (None, LIMIT)):
+        flags = ["--limit-concurrency", limit] if limit else []
+        with patch.dict(os.environ, A2A_TIMEOUT="4"):
+            runs = [await burst(calls, flags) for _ in range(RUNS)]
+        counts = [
+            [sum(outcome in answer for answer in run) for run in runs] for outcome in OUTCOMES
+        ]
+        cells = [" / ".join(map(str, each)) for each in counts]
+        print(f"| {calls} | {limit or 'none'} | {' | '.join(cells)} |")
 
 
 async def burst(calls: int, flags: list[str]) -> list[str]:

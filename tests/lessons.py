@@ -17,6 +17,12 @@ def blocks_in(page):
     return re.findall(r"(?:```|<!-- )(\w+)\s(.*?)(?:```|-->)", page, re.DOTALL)
 
 
+def blocks_under(page, heading, kind):
+    sections = re.split(r"(?m)^##+ ", (ROOT / "docs" / page).read_text("utf-8"))
+    [section] = [section for section in sections if section.startswith(heading)]
+    return [text for found, text in blocks_in(section) if found == kind]
+
+
 def type_in(folder, kind, text):
     if kind == "python" and (name := re.match(r"# (\w+\.py)\n", text)):
         (folder / name[1]).write_text(text, "utf-8")

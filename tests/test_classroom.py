@@ -1,18 +1,12 @@
 """Each solution in docs/classroom.md does what its exercise says, on the tutorial's files."""
 
-import re
-
 import pytest
 from helpers import ASK, http
-from lessons import TUTORIAL, blocks_in, type_in
-from processes import ROOT
-
-PAGE = (ROOT / "docs/classroom.md").read_text("utf-8")
+from lessons import TUTORIAL, blocks_in, blocks_under, type_in
 
 
 def edits_under(heading):
-    [section] = [part for part in re.split(r"(?m)^#+ ", PAGE) if part.startswith(heading)]
-    return [text for kind, text in blocks_in(section) if kind == "diff"]
+    return blocks_under("classroom.md", heading, "diff")
 
 
 @pytest.fixture

@@ -1,10 +1,13 @@
 """The docs' links lead somewhere, and the messages that they quote are the code's."""
 
+import ast
 import re
 import textwrap
 
 import pytest
+from lessons import blocks_under, shows
 from processes import ROOT
+from test_released import NAMES
 
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 
@@ -16,7 +19,15 @@ def test_each_link_leads_somewhere(page):
         assert target.exists(), path
         if anchor:
             headings = re.findall(r"^#+ (.*)", target.read_text("utf-8"), re.MULTILINE)
-            assert anchor in [heading.lower().replace(" ", "-") for heading in headings]
+            assert anchor in [re.sub(r"[^\w -]", "", h.lower()).replace(" ", "-") for h in headings]
+
+
+@pytest.mark.parametrize("flags", ["--break down --unguarded", "--break down"])
+def test_the_readmes_two_runs(processes, flags):
+    [expected] = re.findall(rf'ARGS="{flags}"\n([^$`]+)', PAGES[0].read_text("utf-8"))
+    demo = processes.run("-m", "a2a_demo", *flags.split())
+    screen = demo.err().replace("Brief:\n", "Brief:\n" + demo.out())
+    assert shows(" ".join(screen.split()), " ".join(expected.split()))
 
 
 def test_each_excerpt_is_still_in_the_core():
@@ -26,6 +37,33 @@ def test_each_excerpt_is_still_in_the_core():
     for name, code in excerpts:
         source = (ROOT / name).read_text("utf-8")
         assert any(textwrap.indent(code, " " * depth) in source for depth in range(0, 24, 4)), code
+
+
+def test_the_reference_has_each_public_name():
+    page = (ROOT / "docs/reference.md").read_text("utf-8")
+    told_in_prose = {"a2a_server:A2AMessage", "writer_agent:NoResearchError"}
+    assert {name for name in NAMES if name.replace(":", ".") not in page} == told_in_prose
+
+
+def test_the_examples_import_only_public_names():
+    ours = {"a2a_common", "a2a_demo", *(path.stem for path in ROOT.glob("*.py"))}
+    trees = [ast.parse(path.read_text("utf-8")) for path in ROOT.glob("examples/*.py")]
+    imports = [n for tree in trees for n in ast.walk(tree) if isinstance(n, ast.ImportFrom)]
+    used = {f"{n.module}:{name.name}" for n in imports for name in n.names}
+    assert set() < {name for name in used if re.split("[.:]", name)[0] in ours} <= set(NAMES)
+
+
+def test_the_pages_test_of_an_agent_passes(processes, tmp_path):
+    [code] = blocks_under("growing.md", "Test your agent", "python")
+    (tmp_path / "test_my_agent.py").write_text(code)
+    (tmp_path / ".env").write_text("A2A_TOKEN=s3cret")
+    assert "2 passed" in processes.run("-m", "pytest", "test_my_agent.py").out()
+
+
+def test_the_references_call_of_the_writer(processes, stand_in, researcher_url):
+    [code] = blocks_under("reference.md", "The graphs", "python")
+    writer = processes.run("-c", code, RESEARCHER_URL=researcher_url)
+    assert writer.out().startswith("LangGraph is a library")
 
 
 def test_each_message_in_troubleshooting_is_in_the_code():

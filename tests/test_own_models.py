@@ -29,6 +29,7 @@ from langchain_ollama import ChatOllama
 from langchain_openai import ChatOpenAI
 from langgraph.graph import START, MessagesState, StateGraph
 from langgraph.prebuilt import ToolNode, tools_condition
+from lessons import blocks_under
 from processes import posix_only
 
 import researcher_agent
@@ -107,6 +108,15 @@ def test_ollama_calls_a_tool_or_has_no_tool_support(provider, tool, peer):
     provider.script(lambda request: refusal if request.get("tools") else ollama_says(BRIEF))
     assert brief_by(ollama(provider), tool) == BRIEF
     assert [request["message"] for request in peer.requests] == ["otters?", "Write on otters."]
+
+
+def test_the_pages_own_model(provider, tool, monkeypatch, capsys):
+    monkeypatch.setenv("OLLAMA_HOST", provider.url)
+    monkeypatch.setattr("writer_tools.call_researcher", tool)
+    provider.script(ollama_says(BRIEF))
+    [code] = blocks_under("growing.md", "Your own model", "python")
+    exec(code, {})
+    assert capsys.readouterr().out == BRIEF + "\n" and ANSWER in str(provider.requests[-1])
 
 
 FAILURES = {

@@ -205,6 +205,16 @@ def test_an_agent_may_quote_a_failure_but_not_answer_with_one(model, peer, tool)
         say(build_writer([tool]), "Write on Rome.")
 
 
+def test_a_search_may_find_the_words_of_a_failure():
+    def search(): ...
+
+    found = "The tool returns A2A call failed (failed): and the cause."
+    hit = ToolMessage(found, name="search", tool_call_id="1", artifact=["reference.md"])
+    require_research([HumanMessage("?"), hit], [search])
+    with pytest.raises(NoResearchError):
+        require_research([HumanMessage("?"), hit.model_copy(update={"artifact": None})], [search])
+
+
 def test_a_state_with_the_wrong_key(model, tool):
     for graph in (researcher_app, build_writer([tool])):
         with pytest.raises(A2AError, match='"messages"'):
