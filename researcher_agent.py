@@ -11,7 +11,7 @@ PROMPT = "You are a researcher. Answer in one factual paragraph. If you do not k
 
 
 async def research(state: MessagesState, config: RunnableConfig) -> MessagesState:
-    model = chat_model(config)  # the ChatOpenAI that .env names; any LangChain chat model will do
+    model = chat_model(config)  # a ChatOpenAI, as .env or the request asks; any chat model will do
     # Guard: `ask` is `model.ainvoke`, but raises if the reply is empty, cut off or refused.
     reply = await ask(model, [SystemMessage(PROMPT), *state["messages"]])
     return {"messages": [reply]}

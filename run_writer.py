@@ -1,4 +1,4 @@
-"""Prints a researched brief on stdout. Calls and errors go to stderr."""
+"""Prints a researched brief on stdout. Errors, and the log of each call, go to stderr."""
 
 import argparse
 import sys
@@ -14,19 +14,19 @@ def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("request", nargs="?", default=DEFAULT_REQUEST, help="in quotes")
     request = parser.parse_args().request
-    if not request.strip() or request.encode(errors="ignore").decode() != request:
+    if not request.strip() or request.encode(errors="ignore").decode() != request:  # bad bytes
         parser.error("the request is blank or not in UTF-8: type it again")
-    settings_or_exit(needs_model=True)
+    settings_or_exit(needs_model=True)  # only a check
     try:
         from writer_agent import writer_app  # only now, since LangGraph takes seconds to load
 
-        result = writer_app.invoke({"messages": [("user", request)]})
+        result = writer_app.invoke({"messages": [("user", request)]})  # raises with no research
     except A2AError as error:
         print(f"error: {with_cause(error)}", file=sys.stderr)
         return 1
     except KeyboardInterrupt:
         return 130  # what a shell expects after Ctrl-C
-    print_brief(result["messages"][-1].content)  # Guard: no escape code reaches the terminal
+    print_brief(result["messages"][-1].content)  # Guard: shows terminal control codes as text
     return 0
 
 

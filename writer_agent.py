@@ -13,18 +13,17 @@ from langgraph.managed import RemainingSteps
 from langgraph.prebuilt import ToolNode
 from langgraph.types import Checkpointer
 
-from a2a_common.errors import NoResearchError  # noqa: F401 (for other programs to catch)
 from a2a_common.model import chat_model
-from a2a_common.research import require_research
+from a2a_common.research import NoResearchError, require_research  # noqa: F401 (for callers)
 from a2a_common.rules import Turn
-from a2a_common.runs import each_call, traced
+from a2a_common.runs import each_call_to_tools, traced
 from writer_tools import call_researcher
 
 PROMPT = "Get the facts from your tools, then write a two-sentence brief from those facts alone."
-MAX_ROUNDS = 3
+MAX_ROUNDS = 3  # in a round, the model asks for tool calls, and they run
 
 
-class State(MessagesState):
+class State(MessagesState):  # callers give and get only the messages
     remaining_steps: RemainingSteps  # LangGraph counts it down from the `recursion_limit`
     trace_id: str  # one for each request, in both sides' logs; `traced` makes it and hands it on
 
@@ -35,21 +34,22 @@ def build_writer(
     prompt: str = PROMPT,
     checkpointer: Checkpointer = None,  # remembers conversations
     model: BaseChatModel | None = None,
-    other_tools: Sequence[BaseTool] = (),  # a clock or a booking, say: never research
-) -> CompiledStateGraph[State, None, Any, Any]:
+    other_tools: Sequence[BaseTool] = (),  # a clock, say: their results do not count as research
+) -> CompiledStateGraph[State, None, Any, Any]:  # state, context, input, output
     if not tools:
         raise ValueError("build_writer needs a tool to research with")
     tool_node = ToolNode([*tools, *other_tools], handle_tool_errors=True)
 
     async def write(state: State, config: RunnableConfig) -> MessagesState:
-        llm = model or chat_model(config, retries=2)
+        llm = model or chat_model(config, retries=2)  # yours, or the one in .env
         messages = [SystemMessage(prompt), *state["messages"]]
-        turn = Turn(llm, messages, tools, tool_node, state["trace_id"])  # asks `llm`, with checks
-        # The recursion cap. A round of calls takes two of LangGraph's steps, and the brief one.
+        # `Turn` is `bind_tools` and `invoke`, with checks. Of all the tools, `tools` give research.
+        turn = Turn(llm, messages, tools, tool_node, state["trace_id"])
+        # The recursion cap. A round takes two of LangGraph's steps, and one is kept for the brief.
         rounds_left = min(MAX_ROUNDS - turn.rounds_used, (state["remaining_steps"] - 1) // 2)
-        if rounds_left > 0:  # Guard: if the model skips the research, this makes the call for it
-            reply = await turn.call_or_write(last_round=rounds_left == 1)
-        else:  # one last request, with the research as plain text and no tools on offer
+        if rounds_left > 0:  # Guard: if the model skips the research, `turn` adds the call for it
+            reply = await turn.call_or_write(last_chance_to_research=rounds_left == 1)
+        else:  # ask the model once more, with the research as plain text and no tools on offer
             reply = await turn.write_from_notes()
         if not reply.tool_calls:  # Guard: a failed call must not become a confident brief
             require_research([*messages, reply], tools)
@@ -59,7 +59,7 @@ def build_writer(
     builder.add_node("writer", traced(write))
     builder.add_node("tools", traced(tool_node))
     builder.add_edge(START, "writer")
-    builder.add_conditional_edges("writer", each_call, ["tools", END])  # like `tools_condition`
+    builder.add_conditional_edges("writer", each_call_to_tools, ["tools", END])  # END if none
     builder.add_edge("tools", "writer")
     return builder.compile(checkpointer).with_config(max_concurrency=32)  # calls run side by side
 

@@ -8,7 +8,7 @@ from langchain_core.tools import BaseTool
 from a2a_common.envelope import A2AMessage
 from a2a_common.network import RetryTransport
 from a2a_common.settings import settings
-from a2a_common.tool import AgentTool, as_tool, checked_reply  # noqa: F401 (for other programs)
+from a2a_common.tool import AgentTool, as_tool, checked_reply  # noqa: F401 (re-exports AgentTool)
 
 
 def a2a_tool(
@@ -22,23 +22,23 @@ def a2a_tool(
     sender: str | None = None,
 ) -> BaseTool:
     """A tool named `call_<name>` that asks the agent at `url`, which must answer as `name`."""
-    sender = sender or ("caller" if name == "writer" else "writer")  # our name in the agent's log
+    sender = sender or ("caller" if name == "writer" else "writer")  # ours, and never the agent's
     headers = {"authorization": f"Bearer {token.strip()}"} if token else {}
-    # Guard: the transport tries a dead or busy agent again, and times the whole call itself.
+    # Guard: the transport retries, and times the whole call. The bare Auth ignores a URL's login.
     client = httpx.AsyncClient(transport=RetryTransport(), timeout=None, auth=httpx.Auth())
 
-    async def call(query: str, trace_id: str) -> A2AMessage:  # the id is in both sides' logs
+    async def call(query: str, trace_id: str) -> A2AMessage:  # `as_tool` gives the id, for the logs
         request = A2AMessage(
             sender=sender, message=query, trace_id=trace_id, model=model, hints=hints
         )
-        fields = request.model_dump(exclude={"status"}, exclude_none=True)
+        fields = request.model_dump(exclude={"status"}, exclude_none=True)  # status is for replies
         response = await client.post(url, json=fields, headers=headers)
         return checked_reply(response, request, name)  # Guard: raises unless `name` has answered
 
-    # Guard: like `@tool`. If `call` raises, the result has status="error", and hides the token.
+    # Like `@tool`. Guard: if `call` raises, the result has status="error", and omits the token.
     return as_tool(call, name, url, description, token)
 
 
 ABOUT = "Ask the researcher a whole factual question. It answers in one paragraph."
-env = settings()
+env = settings()  # from the environment and .env
 call_researcher = a2a_tool("researcher", env.researcher_url, ABOUT, token=env.a2a_token)

@@ -35,7 +35,7 @@ class Turn:
         if any(m in self.found for m in self.results) and (gaps := failures_in(self.results)):
             log.warning("[%s] writing without part of the research: %s", printable(id), gaps)
 
-    async def call_or_write(self, last_round: bool) -> AIMessage:
+    async def call_or_write(self, last_chance_to_research: bool) -> AIMessage:
         if LOOP in failures_in(results_in(self.run, list(self.offered.values()))):
             return await self.write_from_notes(LOOP)  # more rounds at each depth would multiply
         try:
@@ -48,7 +48,7 @@ class Turn:
                 return self.ask_anyway(with_cause(error), beside=[])
             reply = await self.write_from_notes(with_cause(error))
         asks = any(self.offered[call["name"]] in self.sources for call in reply.tool_calls)
-        may_yet_ask = reply.tool_calls and not last_round
+        may_yet_ask = reply.tool_calls and not last_chance_to_research
         rewords = research.only_rewords([*self.messages, reply], self.sources)
         if self.results or asks or may_yet_ask or rewords:
             return reply

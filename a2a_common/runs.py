@@ -11,8 +11,8 @@ from .blocking import Async, node
 from .envelope import new_id
 
 
-def each_call(state: Any) -> Any:
-    """In one task, calls that pause at an interrupt could get each other's answers."""
+def each_call_to_tools(state: Any) -> Any:
+    """`tools_condition`, with a task for each call, or interrupts could swap their answers."""
     calls = getattr(state["messages"][-1], "tool_calls", ())
     return [Send("tools", {"calls": [c], "trace_id": state.get("trace_id")}) for c in calls] or END
 

@@ -1,7 +1,7 @@
 """Two `create_agent` agents: a researcher that searches a folder, and a supervisor that calls it.
 
 uvicorn examples.own_agents:app --port 8004
-python examples/own_agents.py "What is a seam?"
+python examples/own_agents.py ["question"]
 """
 
 import argparse
@@ -32,6 +32,7 @@ from writer_tools import a2a_tool
 
 FOLDER = Path(os.getenv("NOTES_FOLDER") or Path(__file__).parents[1] / "docs").expanduser()
 ABOUT = "Answers a question from our own documents."
+QUESTION = "Does httpx's timeout stop a peer that sends a byte a second?"
 COMMON = "a about an and are can do does for how i in is it me of on or that the to what when where"
 COMMON += " which who why with"  # these would make every search a hit
 BETWEEN_PASSAGES = r"\n\s*\n|\n(?=[|-] )"  # a blank line, or a new row or item
@@ -75,7 +76,9 @@ async def checked_reply(request: Any, handler: Any) -> Any:
     """`ask` streams nothing, so no token of an answer from memory gets out."""
     if request.messages[-1].type == "tool":
         require_research(request.messages, request.tools)
-    reply = await ask(request.model, [request.system_message, *request.messages], request.tools)
+    searches = sum(message.type == "tool" for message in request.messages)
+    offered = request.tools if searches < 3 else []  # a small model may never stop searching
+    reply = await ask(request.model, [request.system_message, *request.messages], offered)
     if not reply.tool_calls:
         require_research([*request.messages, reply], request.tools)
     return reply
@@ -130,7 +133,7 @@ async def supervise(question: str, url: str) -> None:
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("question", nargs="?", default="What is a seam?", help="in quotes")
+    parser.add_argument("question", nargs="?", default=QUESTION, help="in quotes")
     parser.add_argument("--url", default="http://127.0.0.1:8004/a2a", help="the researcher's")
     try:
         asyncio.run(supervise(**vars(parser.parse_args())))

@@ -59,6 +59,13 @@ def test_the_findings_come_with_their_files(url, question, findings, file):
     assert json.loads(reply["message"]) == {"findings": findings, "files": [file]}
 
 
+def test_a_model_that_keeps_searching_still_answers(load, monkeypatch):
+    monkeypatch.setenv("OPENAI_MODEL", "stand-in-loop")
+    result = asyncio.run(load()["researcher"].ainvoke({"messages": ["Otters?"]}))
+    assert [m.type for m in result["messages"]].count("tool") == 3
+    assert result["structured_response"].findings == OTTERS
+
+
 def test_any_query_is_text(load):
     search = load()["search"]
 

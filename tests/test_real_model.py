@@ -20,6 +20,6 @@ def test_a_real_model_writes_a_researched_brief():
     if (check := run("-c", HAS_MODEL)).returncode:
         pytest.fail(f"Nothing was tested. {check.stderr}", pytrace=False)
     demo = run("-m", "a2a_demo")
-    print(f"\n{demo.stderr}{demo.stdout}")
+    print("\n" + demo.stderr.replace("Brief:\n", "Brief:\n" + demo.stdout))
     assert demo.returncode == 0 and "status    completed" in demo.stderr
     assert len(demo.stdout.split()) >= 5
