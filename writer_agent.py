@@ -16,7 +16,7 @@ from langgraph.types import Checkpointer
 from a2a_common.model import chat_model
 from a2a_common.research import NoResearchError, require_research  # noqa: F401 (for callers)
 from a2a_common.rules import Turn
-from a2a_common.runs import each_call_to_tools, traced
+from a2a_common.runs import send_each_call, traced
 from writer_tools import call_researcher
 
 PROMPT = "Get the facts from your tools, then write a two-sentence brief from those facts alone."
@@ -43,7 +43,7 @@ def build_writer(
     async def write(state: State, config: RunnableConfig) -> MessagesState:
         llm = model or chat_model(config, retries=2)  # yours, or the one in .env
         messages = [SystemMessage(prompt), *state["messages"]]
-        # `Turn` is `bind_tools` and `invoke`, with checks. Of all the tools, `tools` give research.
+        # `Turn` binds all of `tool_node`'s tools and invokes `llm`. Only `tools` count as research.
         turn = Turn(llm, messages, tools, tool_node, state["trace_id"])
         # The recursion cap. A round takes two of LangGraph's steps, and one is kept for the brief.
         rounds_left = min(MAX_ROUNDS - turn.rounds_used, (state["remaining_steps"] - 1) // 2)
@@ -59,7 +59,7 @@ def build_writer(
     builder.add_node("writer", traced(write))
     builder.add_node("tools", traced(tool_node))
     builder.add_edge(START, "writer")
-    builder.add_conditional_edges("writer", each_call_to_tools, ["tools", END])  # END if none
+    builder.add_conditional_edges("writer", send_each_call, ["tools", END])  # END if no calls
     builder.add_edge("tools", "writer")
     return builder.compile(checkpointer).with_config(max_concurrency=32)  # calls run side by side
 

@@ -22,9 +22,9 @@ def a2a_tool(
     sender: str | None = None,
 ) -> BaseTool:
     """A tool named `call_<name>` that asks the agent at `url`, which must answer as `name`."""
-    sender = sender or ("caller" if name == "writer" else "writer")  # ours, and never the agent's
+    sender = sender or ("caller" if name == "writer" else "writer")  # not `name`: an echo must fail
     headers = {"authorization": f"Bearer {token.strip()}"} if token else {}
-    # Guard: the transport retries, and times the whole call. The bare Auth ignores a URL's login.
+    # Guard: the transport retries and times out. Auth() stops a URL's user:pass replacing `token`.
     client = httpx.AsyncClient(transport=RetryTransport(), timeout=None, auth=httpx.Auth())
 
     async def call(query: str, trace_id: str) -> A2AMessage:  # `as_tool` gives the id, for the logs

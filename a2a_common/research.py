@@ -44,9 +44,9 @@ def only_rewords(messages: Messages, tools: Sequence[Any]) -> bool:
         return False
     briefs = [m for before, m in pairwise(messages[:-1]) if before in found and m.type == "ai"]
     passages = [pieces(part) for m in [*found, *briefs] for part in wrap(m.text, 800)]
-    draft = pieces(messages[-1].text)
+    draft, few = pieces(messages[-1].text), 2 + len(messages[-1].text) // 800
     # Only the closest few: a long thread holds most of the pieces of any text in its language.
-    closest = sorted(passages, key=lambda passage: len(passage & draft))[-3:]
+    closest = sorted(passages, key=lambda passage: len(passage & draft))[-few:]
     return len(draft.difference(*closest)) <= len(draft) / 2
 
 

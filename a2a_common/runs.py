@@ -11,7 +11,7 @@ from .blocking import Async, node
 from .envelope import new_id
 
 
-def each_call_to_tools(state: Any) -> Any:
+def send_each_call(state: Any) -> Any:
     """`tools_condition`, with a task for each call, or interrupts could swap their answers."""
     calls = getattr(state["messages"][-1], "tool_calls", ())
     return [Send("tools", {"calls": [c], "trace_id": state.get("trace_id")}) for c in calls] or END

@@ -10,6 +10,7 @@ from langchain_core.messages import AIMessage, HumanMessage, ToolMessage
 from langgraph.checkpoint.memory import InMemorySaver
 from langgraph.prebuilt import InjectedState
 from langgraph.types import Command, interrupt
+from processes import ROOT
 
 from a2a_common.errors import A2AError
 from a2a_common.research import require_research
@@ -119,6 +120,15 @@ def test_a_long_thread_does_not_hold_every_topic(model, peer, tool):
         build_writer([tool]).invoke({"messages": earlier})
     model.script(SHORTER)
     assert build_writer([tool]).invoke({"messages": earlier})["messages"][-1].content == SHORTER
+
+
+def test_a_long_brief_can_be_reworded_but_not_replaced(tool):
+    pages = "".join(topics.values())
+    earlier = [HumanMessage("?"), *exchange(tool.name, pages[:80_000]), AIMessage(pages[:9000])]
+    require_research([*earlier, HumanMessage("Trim it."), AIMessage(pages[1000:8000])], [tool])
+    new = AIMessage((ROOT / "LICENSE").read_text("utf-8"))
+    with pytest.raises(NoResearchError):
+        require_research([*earlier, HumanMessage("The licence?"), new], [tool])
 
 
 def test_another_agents_memory_is_not_there_to_reword(model, peer, tool):
