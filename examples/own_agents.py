@@ -137,5 +137,5 @@ if __name__ == "__main__":
     parser.add_argument("--url", default="http://127.0.0.1:8004/a2a", help="the researcher's")
     try:
         asyncio.run(supervise(**vars(parser.parse_args())))
-    except Exception as error:
+    except Exception as error:  # ours, the provider's, the cap, or a reply that is no Findings
         sys.exit(f"error: {excerpt(str(error), limit=500)}")
