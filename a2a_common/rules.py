@@ -49,8 +49,8 @@ class Turn:
             reply = await self.write_from_notes(with_cause(error))
         asks = any(self.offered[call["name"]] in self.sources for call in reply.tool_calls)
         may_yet_ask = reply.tool_calls and not last_chance_to_research
-        rewords = research.only_rewords([*self.messages, reply], self.sources)
-        if self.results or asks or may_yet_ask or rewords:
+        needs_no_call = self.results or asks or may_yet_ask
+        if needs_no_call or research.only_rewords([*self.messages, reply], self.sources):
             return reply
         return self.ask_anyway("the model did not ask", beside=reply.tool_calls)
 

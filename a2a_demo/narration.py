@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from langchain_core.messages import AnyMessage, HumanMessage
+from langchain_core.messages import AnyMessage, HumanMessage, ToolMessage
 from langgraph.errors import GraphRecursionError
 from openai import APIError
 
@@ -10,6 +10,7 @@ from a2a_common.envelope import new_id
 from a2a_common.errors import A2AError
 from a2a_common.log import log, with_cause
 from a2a_common.replies import explain
+from a2a_common.research import is_research
 from a2a_demo import screen
 from a2a_demo.tap import Tap
 
@@ -24,8 +25,8 @@ def narrate(writer: Any, request: str, tap: Tap) -> int:
         return fail(explain(error, reads_settings=True).message)
     except GraphRecursionError:
         return fail("GraphRecursionError. The research was paid for, and is lost.")
-    results = [message for message in messages if message.type == "tool"]
-    researched = any(result.status == "success" for result in results)
+    results = [message for message in messages if isinstance(message, ToolMessage)]
+    researched = any(map(is_research, results))
     if results and not researched:
         screen.say(screen.shortened(f"The model was told: {results[-1].text}", 140), "yellow")
     screen.brief(messages[-1].text)
