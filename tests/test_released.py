@@ -1,4 +1,4 @@
-"""What the first release offered goes on working: its names, and the threads that it stored."""
+"""What each release offered goes on working: its names, and the threads that it stored."""
 
 import inspect
 import sqlite3
@@ -74,11 +74,11 @@ def confirm(what: str) -> str:
     return f"{what}: {interrupt(what)}"
 
 
-@pytest.fixture
-def go_on(model, tool):
+@pytest.fixture(params=["threads_v1.sql", "threads_v2.sql"])
+def go_on(request, model, tool):
     """Gives a stored thread some input, and returns the texts that it then holds."""
     with closing(sqlite3.connect(":memory:", check_same_thread=False)) as db:
-        db.executescript((ROOT / "tests/stored/threads_v1.sql").read_text("utf-8"))
+        db.executescript((ROOT / "tests/stored" / request.param).read_text("utf-8"))
         writer = build_writer([tool, confirm], checkpointer=SqliteSaver(db))
 
         def go_on(thread_id, given):
