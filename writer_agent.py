@@ -15,8 +15,8 @@ from langgraph.types import Checkpointer
 
 from a2a_common.model import chat_model
 from a2a_common.research import NoResearchError, require_research  # noqa: F401 (for callers)
-from a2a_common.rules import Turn
-from a2a_common.runs import send_each_call, traced
+from a2a_common.research.nodes import send_each_call, traced
+from a2a_common.research.turn import Turn
 from writer_tools import call_researcher
 
 PROMPT = "Get the facts from your tools, then write a two-sentence brief from those facts alone."

@@ -5,10 +5,10 @@ from typing import Any
 import httpx
 from langchain_core.tools import BaseTool
 
+from a2a_common.client.tool import AgentTool, as_tool, checked_reply  # noqa: F401 (re-exports AgentTool)
 from a2a_common.envelope import A2AMessage
 from a2a_common.network import RetryTransport
 from a2a_common.settings import settings
-from a2a_common.tool import AgentTool, as_tool, checked_reply  # noqa: F401 (re-exports AgentTool)
 
 
 def a2a_tool(

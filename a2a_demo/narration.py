@@ -9,8 +9,8 @@ from openai import APIError
 from a2a_common.envelope import new_id
 from a2a_common.errors import A2AError
 from a2a_common.log import log, with_cause
-from a2a_common.replies import explain
-from a2a_common.research import is_research
+from a2a_common.model.replies import explain
+from a2a_common.research.results import is_research
 from a2a_demo import screen
 from a2a_demo.tap import Tap
 

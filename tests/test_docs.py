@@ -67,7 +67,7 @@ def test_the_references_call_of_the_writer(processes, stand_in, researcher_url):
 
 
 def test_each_message_in_troubleshooting_is_in_the_code():
-    files = [ROOT / "Makefile", *ROOT.glob("*.py"), *ROOT.glob("a2a_*/*.py")]
+    files = [ROOT / "Makefile", *ROOT.glob("*.py"), *ROOT.glob("a2a_*/**/*.py")]
     code = "".join(path.read_text("utf-8") for path in files)
     page = (ROOT / "docs/troubleshooting.md").read_text("utf-8")
     quoted = re.findall(r"^\| `(.*?)`", page, re.MULTILINE)

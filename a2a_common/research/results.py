@@ -8,8 +8,8 @@ from typing import Any
 
 from langchain_core.messages import AnyMessage, ToolCall, ToolMessage
 
-from .errors import CALL_FAILED, NO_RESEARCH, NoResearchError
-from .log import excerpt
+from ..errors import CALL_FAILED, NO_RESEARCH, NoResearchError
+from ..log import excerpt
 
 BLANK = re.compile(r'("\w+":|null|None|[][{}(),"\s])*+')  # as LangChain prints an empty result
 Messages = Sequence[AnyMessage]

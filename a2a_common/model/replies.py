@@ -8,8 +8,8 @@ from langchain_core import exceptions as lc
 from langchain_core.messages import BaseMessage
 from openai import APIConnectionError, APITimeoutError
 
-from .errors import A2AError
-from .network import local_fault, retry_after
+from ..errors import A2AError
+from ..network import local_fault, retry_after
 
 DECLINED = "the model declined to answer: reword the request"
 UNREACHABLE = (APIConnectionError, lc.ModelConnectionError, ConnectionError, TransportError)

@@ -21,13 +21,13 @@ from openai import APIError
 from pydantic_core import to_json
 from starlette.requests import ClientDisconnect
 
-from .blocking import Async, time_limit
-from .envelope import A2AMessage, new_id, parse, validate
-from .errors import LOOP, A2AError
-from .log import excerpt, log, with_cause
-from .network import depth
-from .replies import explain, text_of
-from .settings import settings
+from ..blocking import Async, time_limit
+from ..envelope import A2AMessage, new_id, parse, validate
+from ..errors import LOOP, A2AError
+from ..log import excerpt, log, with_cause
+from ..model.replies import explain, text_of
+from ..network import depth
+from ..settings import settings
 
 HINTS, MAX_DEPTH = ("prompt_cache_key", "cache_control", "provider"), 8
 HUNG_UP = 0  # the time to which a deadline is moved when the caller hangs up

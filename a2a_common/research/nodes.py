@@ -7,8 +7,8 @@ from langgraph.graph import END
 from langgraph.prebuilt import ToolNode
 from langgraph.types import Send
 
-from .blocking import Async, node
-from .envelope import new_id
+from ..blocking import Async, node
+from ..envelope import new_id
 
 
 def send_each_call(state: Any) -> Any:

@@ -8,13 +8,13 @@ from typing import Any
 from langchain_core.messages import AIMessage, HumanMessage, ToolCall
 from langgraph.prebuilt import ToolNode
 
-from . import research
-from .envelope import new_id
-from .errors import LOOP, A2AError
-from .log import log, printable, with_cause
-from .model import NO_TEXT, ask
-from .replies import prints_a_call
-from .research import Messages, calls_in, failures_in, results_in
+from ..envelope import new_id
+from ..errors import LOOP, A2AError
+from ..log import log, printable, with_cause
+from ..model.asking import NO_TEXT, ask
+from ..model.replies import prints_a_call
+from . import results as research
+from .results import Messages, calls_in, failures_in, results_in
 
 MAX_CALLS = 10
 FAILED_CALL = re.compile("(?i)use_failed|failed to call|call validation|pars(e|ing)|malformed")

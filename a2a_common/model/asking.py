@@ -12,11 +12,11 @@ from langchain_core.messages import AIMessage, BaseMessage
 from langchain_core.runnables import RunnableConfig, ensure_config
 from langchain_openai import ChatOpenAI
 
-from .errors import A2AError, NoResearchError
-from .log import excerpt, log
-from .network import transport_for
+from ..errors import A2AError, NoResearchError
+from ..log import excerpt, log
+from ..network import transport_for
+from ..settings import settings
 from .replies import explain, prints_a_call, text_of
-from .settings import settings
 
 OPENAI_URL = "https://api.openai.com/v1"
 NO_TEXT = "the model sent no text, or a tool call that cannot be used: try another model"

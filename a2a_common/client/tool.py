@@ -10,12 +10,12 @@ from langchain_core.runnables import RunnableConfig
 from langchain_core.tools import StructuredTool
 from pydantic import BaseModel, StringConstraints, ValidationError
 
-from .blocking import Async, blocking
-from .envelope import A2AMessage, new_id, parse
-from .errors import CALL_FAILED, NO_RESEARCH, A2AError
-from .log import excerpt, log, printable, root_of
-from .network import local_fault
-from .settings import settings
+from ..blocking import Async, blocking
+from ..envelope import A2AMessage, new_id, parse
+from ..errors import CALL_FAILED, NO_RESEARCH, A2AError
+from ..log import excerpt, log, printable, root_of
+from ..network import local_fault
+from ..settings import settings
 
 # What each agent on the way has put in front of a failure's root cause.
 PASSED_ON = re.compile(rf"(?<!\S)\S+ answered HTTP \d+: ({NO_RESEARCH} )?{CALL_FAILED}")

@@ -1,0 +1,3 @@
+from .asking import ask, ask_model, chat_model
+
+__all__ = ["ask", "ask_model", "chat_model"]
