@@ -11,8 +11,8 @@ PROMPT = "You are a researcher. Answer in one factual paragraph. If you do not k
 
 
 async def research(state: MessagesState, config: RunnableConfig) -> MessagesState:
-    model = chat_model(config)  # a ChatOpenAI, as .env or the request asks; any chat model will do
-    # Guard: `ask` is `model.ainvoke`, but raises if the reply is empty, cut off or refused.
+    model = chat_model(config)  # the ChatOpenAI that .env names, or that the caller asked for
+    # Guard: `ask` is like `model.ainvoke`, but it raises if the reply is empty, cut off or refused.
     reply = await ask(model, [SystemMessage(PROMPT), *state["messages"]])
     return {"messages": [reply]}
 

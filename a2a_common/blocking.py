@@ -1,48 +1,92 @@
-"""The logic is async and written once. This adapter lets `.invoke` run it too."""
+"""Lets `.invoke` run async code.
+
+The guards are async, because only async work can be stopped at a deadline. But LangGraph refuses
+`.invoke` on an async node. So we run the node on an event loop in a background thread, and wait.
+That loop lives as long as the program, which keeps its connections open from call to call.
+"""
 
 import asyncio
 import os
 from collections.abc import Callable, Coroutine
 from concurrent.futures import wait
-from contextvars import ContextVar
 from functools import cache, wraps
 from threading import Thread, current_thread
-from typing import Any
+from typing import Any, ParamSpec, TypeVar
 
 from langchain_core.runnables import RunnableLambda
 
+from .current_request import current_request
 from .errors import A2AError
 
-Async = Callable[..., Coroutine[Any, Any, Any]]
-time_limit: ContextVar[asyncio.Timeout] = ContextVar("time_limit")  # of the request being served
+Arguments = ParamSpec("Arguments")
+Result = TypeVar("Result")
+
+# We wait in short steps, because Windows notices Ctrl-C only between two waits.
+WAIT_STEP_SECONDS = 0.1
 
 
-def node(step: Async) -> RunnableLambda[Any, Any]:
-    """A graph node that serves `.invoke` and `.ainvoke` from one async function."""
-    return RunnableLambda(blocking(step), step)
+def node(step: Callable[..., Coroutine[Any, Any, Result]]) -> RunnableLambda[Any, Result]:
+    """Make an async function into a graph node that both `.invoke` and `.ainvoke` can run."""
+    return RunnableLambda(blocking(step), afunc=step)
 
 
-def blocking(function: Async) -> Callable[..., Any]:
+def blocking(
+    function: Callable[Arguments, Coroutine[Any, Any, Result]],
+) -> Callable[Arguments, Result]:
+    """Make an async function into an ordinary one, which waits for the result."""
+
     @wraps(function)
-    def run(*args: Any, **kwargs: Any) -> Any:
-        loop = background_loop(os.getpid(), getattr(current_thread(), "invokes", 0))
-        future = asyncio.run_coroutine_threadsafe(function(*args, **kwargs), loop)
+    def run(*args: Arguments.args, **kwargs: Arguments.kwargs) -> Result:
+        work = asyncio.run_coroutine_threadsafe(function(*args, **kwargs), _free_loop())
         try:
-            while not wait([future], timeout=0.1).done:  # on Windows, Ctrl-C ends no long wait
-                if (limit := time_limit.get(None)) and limit.expired():  # nor is a thread cancelled
-                    raise A2AError("the caller has gone")
-            return future.result()
+            while not work.done():
+                _stop_if_cancelled()
+                wait([work], timeout=WAIT_STEP_SECONDS)
+            return work.result()
         finally:
-            future.cancel()  # the work must not go on behind the caller's back
+            work.cancel()  # after Ctrl-C or an error here, the work must stop too
 
     return run
 
 
+def called_by_invoke() -> bool:
+    """Is this async code running for `.invoke`, and not for `.ainvoke`?"""
+    return isinstance(current_thread(), LoopThread)
+
+
+def _stop_if_cancelled() -> None:
+    """A server cannot cancel a thread, so a waiting thread has to check for itself."""
+    request = current_request()
+    if request and request.cancelled:
+        raise A2AError("the caller has gone")
+
+
+class LoopThread(Thread):
+    """A background thread that runs one event loop."""
+
+    def __init__(self, level: int) -> None:
+        super().__init__(daemon=True)
+        self.level = level
+        self.loop = asyncio.new_event_loop()
+
+    def run(self) -> None:
+        self.loop.run_forever()
+
+
+def _free_loop() -> asyncio.AbstractEventLoop:
+    """A background loop that this thread can wait for.
+
+    That is nearly always loop 0. But an async tool on loop 0 may call `.invoke` itself. A loop
+    cannot wait for its own work, so that call goes to loop 1, and so on.
+    """
+    thread = current_thread()
+    level = thread.level + 1 if isinstance(thread, LoopThread) else 0
+    return _start_once(level, os.getpid()).loop
+
+
 @cache
-def background_loop(pid: int, invokes: int) -> asyncio.AbstractEventLoop:
-    """On its own thread: the caller may be in a loop already. A forked process gets its own."""
-    loop = asyncio.new_event_loop()
-    thread = Thread(target=loop.run_forever, daemon=True)
-    vars(thread)["invokes"] = invokes + 1  # an `.invoke` made on this loop waits for the next one
+def _start_once(level: int, process_id: int) -> LoopThread:
+    """`process_id` is only a key for the cache: a forked process needs threads of its own."""
+    thread = LoopThread(level)
     thread.start()
-    return loop
+    return thread

@@ -1,4 +1,4 @@
-"""The one message that crosses the wire, and the one parser for both directions."""
+"""The envelope: the one kind of message that agents send each other. Both sides check it."""
 
 import secrets
 from codecs import BOM_UTF8
@@ -11,18 +11,22 @@ from .errors import A2AError, Status
 from .log import excerpt, log
 
 VERSION = 1
+MAX_MESSAGE_LENGTH = 1_000_000
+NOT_BLANK = r"\S"
+TRACE_ID = r"^[A-Za-z0-9_-]{1,64}$"  # only characters that are safe in a log
+ID_LENGTH = 9  # our ids also name tool calls, and some providers accept no other length
 
 
 class A2AMessage(BaseModel, strict=True, extra="allow"):
     """A request to an agent, or its reply. This is not the standard A2A protocol."""
 
     sender: str = Field(min_length=1, max_length=64)
-    message: str = Field(max_length=1_000_000, pattern=r"\S")
+    message: str = Field(max_length=MAX_MESSAGE_LENGTH, pattern=NOT_BLANK)
     version: int = VERSION
-    status: Status = "completed"
-    trace_id: str | None = Field(default=None, pattern=r"^[A-Za-z0-9_-]{1,64}$")
-    model: str | None = None
-    hints: dict[str, Any] | None = None
+    status: Status = "completed"  # in a reply: is `message` an answer, or why there is none?
+    trace_id: str | None = Field(default=None, pattern=TRACE_ID)  # the same in both logs
+    model: str | None = None  # in a request: which model should answer
+    hints: dict[str, Any] | None = None  # in a request: options for that model's provider
 
     @field_validator("version")
     @classmethod
@@ -31,25 +35,49 @@ class A2AMessage(BaseModel, strict=True, extra="allow"):
             raise ValueError(f"got version {excerpt(str(version))}, but this side speaks {VERSION}")
         return version
 
+    def as_request(self) -> dict[str, Any]:
+        """The fields to send in a request."""
+        return self.model_dump(exclude={"status"}, exclude_none=True)
 
-def parse(raw: bytes) -> A2AMessage:
+
+def parse(body: bytes) -> A2AMessage:
+    """Read the body of a request or a reply. Raise an `A2AError` if it is not an envelope."""
+    return validate(read_json(body))
+
+
+def read_json(body: bytes) -> object:
     try:
-        envelope = validate(from_json(raw.removeprefix(BOM_UTF8), allow_inf_nan=False))
+        # Some Windows programs put a BOM, three extra bytes, in front of their text.
+        return from_json(body.removeprefix(BOM_UTF8), allow_inf_nan=False)
     except ValueError as error:
-        raise A2AError(f"not JSON in UTF-8 ({error})", "rejected", 400) from None
-    if unknown := ", ".join(envelope.model_extra or ()):
-        log.warning("ignoring unknown envelope fields: %s", excerpt(unknown))
-    return envelope
+        raise A2AError(f"not JSON in UTF-8 ({error})", "rejected", http=400) from None
 
 
 def validate(fields: object) -> A2AMessage:
+    """Make an envelope from a dict. Raise an `A2AError` that names each wrong field."""
     try:
-        return A2AMessage.model_validate(fields)
+        envelope = A2AMessage.model_validate(fields)
     except ValidationError as error:
-        faults = "; ".join(f"{(e['loc'] or ['body'])[0]}: {e['msg']}" for e in error.errors())
-        faults = faults.replace(r"match pattern '\S'", "not be blank")  # and never the value
-        raise A2AError(f"the envelope is wrong ({faults})", "rejected", 422) from None
+        raise A2AError(f"the envelope is wrong ({_faults(error)})", "rejected", http=422) from None
+
+    # An unknown field is not an error, so that you can update one service before the other.
+    if envelope.model_extra:
+        log.warning(
+            "ignoring unknown envelope fields: %s", excerpt(", ".join(envelope.model_extra))
+        )
+    return envelope
+
+
+def _faults(error: ValidationError) -> str:
+    """Each wrong field and what is wrong with it. The values stay out, as they may be private."""
+    faults = []
+    for fault in error.errors():
+        field = fault["loc"][0] if fault["loc"] else "body"
+        problem = fault["msg"].replace(f"match pattern '{NOT_BLANK}'", "not be blank")
+        faults.append(f"{field}: {problem}")
+    return "; ".join(faults)
 
 
 def new_id() -> str:
-    return secrets.token_hex(5)[:9]  # some providers take no other length for a call's id
+    """A short random id, for a trace or a tool call."""
+    return secrets.token_hex()[:ID_LENGTH]

@@ -1,51 +1,93 @@
-"""What makes other people's text safe to show, in the project's log or on stdout."""
+"""The project's log, and the functions that make other people's text safe to show.
+
+Such text can hold a secret, a line break that fakes a line of the log, or a control code that
+a terminal would obey.
+"""
 
 import logging
 import os
 import re
-import sys
 
-CONTROLS = re.compile(r"[\x00-\x08\x0a-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
-KEY = re.compile(r"(?i)\bsk-[\w*-]+|((?<=key: )|(?<=key = )|(?<=provided: ))[\w*-]{8,}")
+HIDDEN = "***"
+SECRET_SETTINGS = ("A2A_TOKEN", "OPENAI_API_KEY")
+
+_UNSAFE_CHARACTER = re.compile(
+    r"""
+      [\x00-\x08\x0a-\x1f\x7f-\x9f]   # control codes and line breaks, but not the tab
+    | [\u2028-\u202e\u2066-\u2069]    # more line breaks, and marks that reverse the text
+    | [\ud800-\udfff]                 # half of an emoji, which cannot be printed
+    """,
+    re.VERBOSE,
+)
+# A provider repeats a wrong key, or part of it, in its error.
+_KEY_BY_PREFIX = re.compile(r"\bsk-[\w*-]+", re.IGNORECASE)  # sk-abc***xyz
+_KEY_BY_LABEL = re.compile(r"(key: |key = |provided: )[\w*-]{8,}", re.IGNORECASE)  # key: abcd1234
+
+_URL_LOGIN = re.compile(r"(?<=://)[^/\s]*@")  # the "me:password@" in http://me:password@host
+_URL_QUERY = re.compile(r"(://[^?\s]*)\?\S*")  # the "?key=abc" in http://host/?key=abc
 
 
-def printable(text: str) -> str:
-    """Spell out line breaks and escapes, so that a terminal shows them and obeys none."""
-    return CONTROLS.sub(lambda found: ascii(found[0])[1:-1], text)
+def _app_has_no_logging(record: logging.LogRecord) -> bool:
+    return not logging.root.handlers
+
+
+# The log goes to stderr until your program sets up logging. After that, it goes only there.
+_to_stderr = logging.StreamHandler()
+_to_stderr.addFilter(_app_has_no_logging)
+log = logging.getLogger("a2a_tutorial")
+log.addHandler(_to_stderr)
+if log.level == logging.NOTSET:
+    log.setLevel(logging.INFO)
 
 
 def excerpt(text: str, token: str | None = None, limit: int = 200) -> str:
-    """The start of a text, on one line, without any key or token that it repeats."""
-    for secret in (token, os.getenv("A2A_TOKEN"), os.getenv("OPENAI_API_KEY")):
-        if secret := (secret or "").strip():
-            text = re.sub(rf"(?<!\w){re.escape(secret)}(?!\w)", "***", text)
-    text = KEY.sub("***", text)  # providers repeat a wrong key, or part of it
-    text = re.sub(r"(://)(?:[^/\s]*@)?([^?\s]*)\S*", r"\1\2", text)  # a URL's password or key
-    return printable(text[:limit]) + ("..." if len(text) > limit else "")
+    """The first `limit` characters of a text, on one line, without `token` or any other secret."""
+    text = hide(text, token or "")
+    for name in SECRET_SETTINGS:
+        text = hide(text, os.getenv(name, ""))
+    text = _KEY_BY_PREFIX.sub(HIDDEN, text)
+    text = _KEY_BY_LABEL.sub(rf"\1{HIDDEN}", text)
+    text = _URL_LOGIN.sub("", text)
+    text = _URL_QUERY.sub(r"\1", text)
+
+    if len(text) > limit:
+        text = text[:limit] + "..."
+    return printable(text)
 
 
-def root_of(error: BaseException) -> BaseException:
-    behind = error.__cause__ or error.__context__
-    behind = error.exceptions[0] if isinstance(error, ExceptionGroup) else behind
-    return root_of(behind) if isinstance(behind, Exception) and behind is not error else error
+def hide(text: str, secret: str) -> str:
+    """Put stars in place of `secret`, wherever it is not just part of a longer word."""
+    if not secret.strip():
+        return text
+    return re.sub(rf"(?<!\w){re.escape(secret.strip())}(?!\w)", HIDDEN, text)
+
+
+def printable(text: str) -> str:
+    r"""Spell out each unsafe character. For example, a line break becomes `\n`."""
+    return _UNSAFE_CHARACTER.sub(lambda found: found[0].encode("unicode_escape").decode(), text)
 
 
 def with_cause(error: Exception) -> str:
-    """An error and the raw ones behind it: for this process's log, never for a reply."""
-    if not (cause := error.__cause__):
+    """An error, with the raw errors behind it. Use it in your own log, and never in a reply."""
+    cause = error.__cause__
+    if cause is None:
         return str(error)
-    words = getattr(cause, "body", None)  # a provider's own
-    chain = [words] if words else dict.fromkeys([cause, root_of(cause)])
-    return f"{error} [{', from '.join(excerpt(repr(raw)) for raw in chain)}]"
+
+    providers_words = getattr(cause, "body", None)
+    if providers_words:
+        return f"{error} [{excerpt(repr(providers_words))}]"
+
+    root = root_of(cause)
+    if root is cause:
+        return f"{error} [{excerpt(repr(cause))}]"
+    return f"{error} [{excerpt(repr(cause))}, from {excerpt(repr(root))}]"
 
 
-def print_brief(brief: str, end: str = "\n") -> None:
-    if reconfigure := getattr(sys.stdout, "reconfigure", None):  # a file or a pipe gets UTF-8
-        reconfigure(encoding=None if sys.stdout.isatty() else "utf-8", errors="replace")
-    print(*map(printable, re.split(r"\r\n?|\n", brief)), sep="\n", end=end, flush=True)
-
-
-log = logging.getLogger("a2a_tutorial")
-log.setLevel(log.level or logging.INFO)
-log.addHandler(logging.StreamHandler())
-log.handlers[-1].addFilter(lambda _: not logging.root.handlers)  # give way to an app's own logging
+def root_of(error: BaseException) -> BaseException:
+    """The first error in a chain of errors, where each one caused the next."""
+    if isinstance(error, ExceptionGroup):
+        return root_of(error.exceptions[0])
+    earlier = error.__cause__ or error.__context__
+    if isinstance(earlier, Exception) and earlier is not error:
+        return root_of(earlier)
+    return error

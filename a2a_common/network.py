@@ -1,107 +1,165 @@
-"""HTTP: proxies, connections, and a call's depth, deadline, retries and size limit."""
+"""How a request reaches an agent or a model: open connections, proxies and certificates.
 
-import random
+A new connection is slow, so httpx keeps open ones in a pool. An async pool works only on the
+event loop that made it, and a program can have many loops. This file finds the right pool.
+"""
+
+import asyncio
+import atexit
+import os
 import re
 import time
-from asyncio import get_running_loop, sleep, timeout
 from collections.abc import AsyncIterator, Mapping
-from contextlib import suppress
-from contextvars import ContextVar
-from email.utils import mktime_tz, parsedate_tz
+from email.utils import parsedate_to_datetime
 from functools import cache
-from typing import Any
+from ssl import SSLContext
+from typing import NamedTuple, TypeVar
 from urllib.request import getproxies, proxy_bypass
-from weakref import WeakValueDictionary
 
 import httpx
 
 from .errors import A2AError
 from .log import root_of
-from .settings import settings
 
+# A connection is reused only if it has been idle for less than this. uvicorn closes one after
+# five seconds, and a request that is sent at that very moment is lost.
+AGENT_IDLE_SECONDS = 1
+MODEL_IDLE_SECONDS = 4
+MAX_IDLE_CONNECTIONS = 20  # httpx checks each of them at every request, which takes time
+
+# This machine: localhost, app.localhost, 127.0.0.1, 0.0.0.0, ::1
 LOOPBACK = re.compile(r"(.+\.)?localhost\.?|127(\.\d+){3}|0\.0\.0\.0|::1?")
-MAX_REPLY_BYTES = 13_000_000  # the longest message, at twelve bytes for an escaped emoji
-IDLE_SECONDS = 1  # well inside uvicorn's five, so that the peer is not closing what we reuse
-IDLE: WeakValueDictionary[object, set[Any]] = WeakValueDictionary()  # kept alive by their timers
-ssl_context = cache(httpx.create_ssl_context)  # building one costs more than a whole call
-depth = ContextVar("depth", default=0)  # how many calls lead to the request that we are serving
+SECONDS = re.compile(r"\d{1,12}(\.\d+)?")  # 7, or 0.5
+
+Pool = TypeVar("Pool", httpx.HTTPTransport, httpx.AsyncHTTPTransport)
 
 
-class RetryTransport(httpx.AsyncBaseTransport):
-    """Three tries within A2A_TIMEOUT. Only a peer that is not up, or is busy, is tried again."""
+class PooledTransport(httpx.AsyncBaseTransport, httpx.BaseTransport):
+    """Sends each request through the right pool. It works on any loop, and needs no closing."""
+
+    def __init__(self, idle_seconds: float) -> None:
+        self.idle_seconds = idle_seconds
 
     async def handle_async_request(self, request: httpx.Request) -> httpx.Response:
-        request.headers.update({"user-agent": "a2a-tutorial", "a2a-depth": str(depth.get() + 1)})
-        deadline = time.monotonic() + (seconds := settings().a2a_timeout)
-        async with timeout(seconds):
-            for tries in (1, 2):
-                wait = min(0.6, seconds / 10) * tries * random.uniform(1, 1.5)
-                with suppress(httpx.ConnectError):
-                    response = await send(request)
-                    wait = max(wait, retry_after(response.headers))
-                    if response.status_code not in (429, 503) or time.monotonic() + wait > deadline:
-                        break
-                await sleep(wait)
-            else:
-                response = await send(request)  # the third and last try
-        if request.url.userinfo or request.url.query:  # httpx logs the URL next
-            request.url = request.url.copy_with(userinfo=b"", query=None)
-        return response
+        pool = await _pool_for_this_loop(self._route_to(request.url))
+        return await pool.handle_async_request(request)
+
+    def handle_request(self, request: httpx.Request) -> httpx.Response:
+        pool = _blocking_pool(self._route_to(request.url), os.getpid())
+        return pool.handle_request(request)
+
+    def _route_to(self, url: httpx.URL) -> "Route":
+        certificates = _certificates(os.getenv("SSL_CERT_FILE"), os.getenv("SSL_CERT_DIR"))
+        return Route(url.netloc, _proxy_for(url), certificates, self.idle_seconds)
 
 
-async def send(request: httpx.Request) -> httpx.Response:
-    """On an idle connection if there is one. httpx's own pool is slow under load."""
-    loop = get_running_loop()
-    idle = IDLE.setdefault((loop, request.url.netloc), set())
-    connection = idle.pop() if idle else open_until_dropped(request.url)
-    response, body = await (await anext(connection)).handle_async_request(request), bytearray()
-    async for chunk in response.aiter_bytes():
-        body += chunk
-        if len(body) > MAX_REPLY_BYTES:
-            raise A2AError("the reply's message is too long: ask for less")
-    idle.add(connection)
-    loop.call_later(IDLE_SECONDS, idle.discard, connection)
-    headers = {"retry-after": response.headers.get("retry-after", "").encode()}  # and no cookie
-    return httpx.Response(response.status_code, headers=headers, content=bytes(body))
+def client_for(url: str) -> httpx.AsyncClient:
+    """A client for your own calls to `url`. It has no timeout: put a deadline around the call."""
+    transport = PooledTransport(AGENT_IDLE_SECONDS)
+    return httpx.AsyncClient(base_url=url, transport=transport, timeout=None)
 
 
-async def open_until_dropped(url: httpx.URL) -> AsyncIterator[httpx.AsyncHTTPTransport]:
-    """A generator, because asyncio closes one when it is dropped, or when its loop ends."""
-    async with transport_for(url, keep=1) as transport:
-        while True:
-            yield transport
+class Route(NamedTuple):
+    """A host and the way to reach it. Each route has its own pool."""
+
+    host: bytes
+    proxy: str | None
+    certificates: SSLContext
+    idle_seconds: float
 
 
-def transport_for(url: httpx.URL, kind: Any = httpx.AsyncHTTPTransport, keep: int = 0) -> Any:
-    """One that keeps no connection needs no closing, and works in any loop."""
-    limits = httpx.Limits(max_keepalive_connections=keep, keepalive_expiry=IDLE_SECONDS)
-    direct = LOOPBACK.fullmatch(url.host) or proxy_bypass(url.netloc.decode())
-    proxy = None if direct else getproxies().get(url.scheme) or getproxies().get("all")
+class OpenPool(NamedTuple):
+    pool: httpx.AsyncHTTPTransport
+    closer: AsyncIterator[None]  # kept here, because it closes the pool if nothing refers to it
+
+
+_open_pools: dict[tuple[asyncio.AbstractEventLoop, Route], OpenPool] = {}
+
+
+async def _pool_for_this_loop(route: Route) -> httpx.AsyncHTTPTransport:
+    loop = asyncio.get_running_loop()
+    if (loop, route) not in _open_pools:
+        _forget_closed_loops()
+        pool = _new_pool(httpx.AsyncHTTPTransport, route)
+        closer = _close_when_loop_ends(loop, route)
+        _open_pools[loop, route] = OpenPool(pool, closer)
+        await anext(closer)  # runs it as far as its `yield`
+    return _open_pools[loop, route].pool
+
+
+async def _close_when_loop_ends(
+    loop: asyncio.AbstractEventLoop, route: Route
+) -> AsyncIterator[None]:
+    """asyncio has no "on exit" hook. But as a loop ends, it finishes each paused generator."""
     try:
-        proxy = f"http://{proxy}" if proxy and "://" not in proxy else proxy
-        return kind(ssl_context(), limits=limits, proxy=proxy)
+        yield
+    finally:
+        await _open_pools.pop((loop, route)).pool.aclose()
+
+
+def _forget_closed_loops() -> None:
+    """A loop that was closed by hand, and not by `asyncio.run`, leaves its pools behind."""
+    for loop, route in list(_open_pools):
+        if loop.is_closed():
+            _open_pools.pop((loop, route), None)
+
+
+@cache
+def _blocking_pool(route: Route, process_id: int) -> httpx.HTTPTransport:
+    """`process_id` is only a key for the cache: a forked process must not share connections."""
+    pool = _new_pool(httpx.HTTPTransport, route)
+    atexit.register(pool.close)
+    return pool
+
+
+def _new_pool(kind: type[Pool], route: Route) -> Pool:
+    limits = httpx.Limits(
+        max_connections=None,  # no call waits for another to finish
+        max_keepalive_connections=MAX_IDLE_CONNECTIONS,
+        keepalive_expiry=route.idle_seconds,
+    )
+    try:
+        return kind(verify=route.certificates, proxy=route.proxy, limits=limits)
     except (ImportError, ValueError, httpx.InvalidURL):
         raise A2AError("cannot use the proxy: fix its setting, or install httpx[socks]") from None
+
+
+def _proxy_for(url: httpx.URL) -> str | None:
+    """Follow HTTP_PROXY, HTTPS_PROXY, ALL_PROXY and NO_PROXY, but reach this machine directly."""
+    if LOOPBACK.fullmatch(url.host) or proxy_bypass(url.netloc.decode()):
+        return None
+    proxies = getproxies()
+    proxy = proxies.get(url.scheme) or proxies.get("all")
+    if proxy and "://" not in proxy:
+        return f"http://{proxy}"
+    return proxy
+
+
+@cache  # loading them takes longer than a whole call
+def _certificates(file: str | None, folder: str | None) -> SSLContext:
+    """httpx reads both settings itself. They are arguments here so that a change is noticed."""
+    try:
+        return httpx.create_ssl_context()
     except OSError as error:
         raise A2AError("cannot read the certificates: fix or unset SSL_CERT_FILE") from error
 
 
-def client_for(url: str) -> httpx.AsyncClient:
-    """It has no timeout, since httpx times each read. Callers time the whole call instead."""
-    return httpx.AsyncClient(transport=transport_for(httpx.URL(url)), timeout=None)
-
-
 def local_fault(error: Exception) -> str | None:
-    """The fix for a failure to connect, where starting the other side would not help."""
-    if "CERTIFICATE_VERIFY_FAILED" in (root := str(root_of(error))):
+    """If we could not connect because of a problem on this machine, say how to fix it."""
+    cause = str(root_of(error))
+    if "CERTIFICATE_VERIFY_FAILED" in cause:
         return "Its certificate is not trusted: set SSL_CERT_FILE to your company's bundle"
-    return "Too many files are open: raise ulimit -n" if "open files" in root else None
+    if "open files" in cause:
+        return "Too many files are open: raise ulimit -n"
+    return None
 
 
 def retry_after(headers: Mapping[str, str]) -> float:
-    """The seconds that a busy server asks for, as a number or as a date. 0 if it does not say."""
+    """The seconds that a busy server asks us to wait. 0 if it does not say."""
     value = headers.get("retry-after", "")
-    if re.fullmatch(r"\d{1,12}(\.\d+)?", value):
+    if SECONDS.fullmatch(value):
         return float(value)
-    date = parsedate_tz(value)
-    return max(0, mktime_tz(date) - time.time()) if date and date[0] < 10_000 else 0
+    try:
+        return max(0, parsedate_to_datetime(value).timestamp() - time.time())
+    except (ValueError, OverflowError, OSError):
+        return 0

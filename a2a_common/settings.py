@@ -1,4 +1,4 @@
-"""Settings come from the environment, then from `.env` in the working directory."""
+"""The settings. They come from the environment, and then from `.env` in the working directory."""
 
 import os
 import sys
@@ -7,66 +7,118 @@ from io import StringIO
 from typing import Annotated, NoReturn
 
 from charset_normalizer import from_path
-from dotenv import dotenv_values, parser
+from dotenv import dotenv_values
+from dotenv.parser import parse_stream
 from pydantic import AfterValidator, BaseModel, Field, HttpUrl, ValidationError
 
 from .errors import A2AError
 
-Url = Annotated[str, AfterValidator(lambda url: str(HttpUrl(url)).rstrip("/"))]
-Secret = Annotated[str, Field(pattern=r"^[ -~]+$", repr=False, description="plain ASCII text")]
-LOCAL_RESEARCHER = "http://127.0.0.1:8000/a2a"
+OPENAI_URL = "https://api.openai.com/v1"
+DEFAULT_MODEL = "gpt-5.4-mini"
+DEFAULT_GATEWAY_MODEL = "gpt-4o-mini"  # an older name, which most gateways know
+
+
+def _checked_url(url: str) -> str:
+    return str(HttpUrl(url)).rstrip("/")
+
+
+Url = Annotated[str, AfterValidator(_checked_url)]
+PLAIN_ASCII = r"^[ -~]+$"  # a secret travels in an HTTP header, which can hold nothing else
+Secret = Annotated[str, Field(pattern=PLAIN_ASCII, repr=False, description="plain ASCII text")]
 
 
 class Settings(BaseModel, allow_inf_nan=False):
-    openai_api_key: Secret = ""
-    openai_base_url: Url = Field("", description="a URL like http://127.0.0.1:11434/v1")
-    openai_model: str
-    openai_temperature: float | None = Field(None, ge=0, le=2, description="a number from 0 to 2")
-    researcher_url: Url = Field(LOCAL_RESEARCHER, description=f"a URL like {LOCAL_RESEARCHER}")
-    a2a_token: Secret = ""
-    a2a_timeout: float = Field(120, gt=0, description="a number of seconds above 0, like 30")
-    a2a_models: str = ""
+    """`alias` is a setting's name in `.env`. `description` is shown when its value is wrong."""
+
+    openai_api_key: Secret = Field(default="", alias="OPENAI_API_KEY")
+    openai_base_url: Url = Field(
+        default="", alias="OPENAI_BASE_URL", description="a URL like http://127.0.0.1:11434/v1"
+    )
+    openai_model: str = Field(default="", alias="OPENAI_MODEL")  # `_checked` sets the default
+    openai_temperature: float | None = Field(
+        default=None, alias="OPENAI_TEMPERATURE", ge=0, le=2, description="a number from 0 to 2"
+    )
+    researcher_url: Url = Field(
+        default="http://127.0.0.1:8000/a2a",
+        alias="RESEARCHER_URL",
+        description="a URL like http://127.0.0.1:8000/a2a",
+    )
+    a2a_token: Secret = Field(default="", alias="A2A_TOKEN")
+    a2a_timeout: float = Field(
+        default=120, alias="A2A_TIMEOUT", gt=0, description="a number of seconds above 0, like 30"
+    )
+    a2a_models: str = Field(default="", alias="A2A_MODELS")
+
+    @property
+    def models(self) -> list[str]:
+        """The models that a caller may ask the researcher for."""
+        extra_models = self.a2a_models.replace(",", " ").split()
+        return [self.openai_model, *extra_models]
+
+    @property
+    def uses_openai(self) -> bool:
+        """Is the model at OpenAI itself, and not at a gateway or a local server?"""
+        return not self.openai_base_url
+
+
+_FIELDS = {field.alias or name: field for name, field in Settings.model_fields.items()}
 
 
 def settings(*, needs_model: bool = False) -> Settings:
-    """Read afresh at each use, so that a notebook can set a key after its imports."""
-    env = validated(*[os.getenv(name.upper(), "").strip() for name in Settings.model_fields])
+    """Read the settings as they are now, so that a notebook can set a key after its imports."""
+    values = {name: os.getenv(name, "").strip() for name in _FIELDS}
+    env = _checked(**{name: value for name, value in values.items() if value})
+
     if needs_model and not (env.openai_api_key or env.openai_base_url):
         raise A2AError("no model is set up: set OPENAI_API_KEY or OPENAI_BASE_URL in .env")
-    return env.model_copy()
-
-
-@lru_cache(maxsize=1)
-def validated(*values: str) -> Settings:
-    given = {name: v for name, v in zip(Settings.model_fields, values, strict=True) if v}
-    default = "gpt-4o-mini" if "openai_base_url" in given else "gpt-5.4-mini"  # gateways lag
-    try:
-        return Settings.model_validate({"openai_model": default} | given)
-    except ValidationError as error:
-        name = str(error.errors()[0]["loc"][0])
-        form = Settings.model_fields[name].description
-        raise A2AError(f"{name.upper()} must be {form}: fix it in .env or your shell") from None
+    return env.model_copy()  # a copy, so that nobody can change the cached one
 
 
 def settings_or_exit(*, needs_model: bool = False) -> Settings:
+    """For the start of a program: a wrong setting stops it, with one line that says why."""
     try:
         return settings(needs_model=needs_model)
     except A2AError as error:
-        refuse_to_start(error.message)
+        _refuse_to_start(error.message)
 
 
-def refuse_to_start(why: str) -> NoReturn:
+@lru_cache(maxsize=1)  # every request reads the settings, and they rarely change
+def _checked(**values: str) -> Settings:
+    try:
+        env = Settings.model_validate(values)
+    except ValidationError as error:
+        name = str(error.errors()[0]["loc"][0])
+        form = _FIELDS[name].description
+        raise A2AError(f"{name} must be {form}: fix it in .env or your shell") from None
+
+    if not env.openai_model:
+        env.openai_model = DEFAULT_MODEL if env.uses_openai else DEFAULT_GATEWAY_MODEL
+    return env
+
+
+def _load_env_file(path: str) -> None:
+    """Copy the file's values into the environment. A value that is already set there wins."""
+    decoded = from_path(path).best()  # Windows does not always save a file as UTF-8
+    if decoded is None or "\0" in str(decoded):
+        _refuse_to_start(".env is not text in one encoding: save it again as UTF-8")
+    text = str(decoded)
+
+    # python-dotenv skips a line that it cannot read. That could leave a server with no token.
+    skipped = "".join(line.original.string for line in parse_stream(StringIO(text)) if line.error)
+    lost = ", ".join(name for name in _FIELDS if name in skipped)
+    if lost:
+        _refuse_to_start(f"cannot read {lost} in .env: write NAME=value, and close any quotes")
+
+    for name, value in dotenv_values(stream=StringIO(text)).items():
+        already_set = os.getenv(name, "").strip()
+        if value and not already_set:
+            os.environ[name] = value
+
+
+def _refuse_to_start(why: str) -> NoReturn:
     print(f"error: {why}", file=sys.stderr)
     raise SystemExit(2)
 
 
 if os.path.isfile(".env"):
-    if (saved := from_path(".env").best()) is None or "\0" in (text := str(saved)):
-        refuse_to_start(".env is not text in one encoding: save it again as UTF-8")
-    # python-dotenv skips a line that it cannot read, which could leave a server with no token.
-    skipped = "".join(b.original.string for b in parser.parse_stream(StringIO(text)) if b.error)
-    if lost := ", ".join(name.upper() for name in Settings.model_fields if name.upper() in skipped):
-        refuse_to_start(f"cannot read {lost} in .env: write NAME=value, and close any quotes")
-    for key, value in dotenv_values(stream=StringIO(text)).items():
-        if value and not os.getenv(key, "").strip():
-            os.environ[key] = value
+    _load_env_file(".env")

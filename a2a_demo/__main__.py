@@ -6,6 +6,7 @@ import secrets
 import sys
 from importlib import import_module
 
+from a2a_common.command_line import request_text
 from a2a_common.settings import settings_or_exit
 from a2a_demo import model, screen
 from a2a_demo.researcher import researcher_process
@@ -26,15 +27,15 @@ FAULTS = {
 
 def main() -> int:
     parser = argparse.ArgumentParser(prog="a2a-demo", description=__doc__)
-    parser.add_argument("request", nargs="?", default=DEFAULT_REQUEST, help="in quotes")
+    parser.add_argument(
+        "request", nargs="?", type=request_text, default=DEFAULT_REQUEST, help="in quotes"
+    )
     parser.add_argument("--stand-in", action="store_true", help="even if a model is set up")
     parser.add_argument(
         "--break", dest="fault", choices=FAULTS, help="break one thing; uses the stand-in"
     )
     parser.add_argument("--unguarded", action="store_true", help="use a plain ToolNode loop")
     args = parser.parse_args()
-    if not args.request.strip() or args.request.encode(errors="ignore").decode() != args.request:
-        parser.error("the request is blank or not in UTF-8: type it again")
     try:
         choose_model(args.stand_in, args.fault)
         return run(args.request, args.fault, args.unguarded)
@@ -67,6 +68,7 @@ def run(request: str, fault: str | None, unguarded: bool) -> int:
         return write(writer_module, request, tap)
 
     os.environ["RESEARCHER_URL"] = serve_in_background(tap) + "/a2a"
+    os.environ["A2A_TOKEN"] = settings_or_exit().a2a_token or secrets.token_hex()
     own_token = {"A2A_TOKEN": secrets.token_hex()} if fault == "token" else {}
     # Its warnings hold a provider's own words. With a fault, they would repeat the envelope.
     with researcher_process(own_token, log_level="ERROR" if fault else "WARNING") as child:

@@ -9,7 +9,7 @@ from openai import APIError
 from a2a_common.envelope import new_id
 from a2a_common.errors import A2AError
 from a2a_common.log import log, with_cause
-from a2a_common.model.replies import explain
+from a2a_common.model.failures import explain
 from a2a_common.research.results import is_research
 from a2a_demo import screen
 from a2a_demo.tap import Tap
@@ -22,7 +22,7 @@ def narrate(writer: Any, request: str, tap: Tap) -> int:
     except A2AError as error:
         return fail(with_cause(error))
     except APIError as error:  # these last two come from the unguarded writer alone
-        return fail(explain(error, reads_settings=True).message)
+        return fail(explain(error, from_settings=True).message)
     except GraphRecursionError:
         return fail("GraphRecursionError. The research was paid for, and is lost.")
     results = [message for message in messages if isinstance(message, ToolMessage)]

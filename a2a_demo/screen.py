@@ -11,7 +11,8 @@ from unicodedata import east_asian_width
 
 import click
 
-from a2a_common.log import excerpt, print_brief, printable
+from a2a_common.command_line import print_brief
+from a2a_common.log import excerpt, printable
 
 WIDTH = 79  # some terminals add an empty row after a full one
 

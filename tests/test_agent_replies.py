@@ -30,7 +30,7 @@ def waits(monkeypatch):
     async def record(seconds):
         asked.append(seconds)
 
-    monkeypatch.setattr("a2a_common.network.sleep", record)
+    monkeypatch.setattr("a2a_common.client.transport.sleep", record)
     return asked
 
 

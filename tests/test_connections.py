@@ -1,17 +1,21 @@
 """Connections are reused, and a failure to make one is named for what it is."""
 
 import asyncio
+import gc
+import json
 import subprocess
+import time
+import weakref
+from contextlib import closing
 
 import psutil
 import pytest
 from fastapi import FastAPI, Request, Response
-from helpers import ANSWER, reply, serve_app, wait_until
+from helpers import ANSWER, reply, says, serve_app, wait_until
 from processes import posix_only
 
 from a2a_common.errors import A2AError
 from a2a_common.model import chat_model
-from a2a_common.network import ssl_context
 from a2a_demo.serving import free_port
 from researcher_agent import researcher_app
 from writer_tools import a2a_tool
@@ -27,22 +31,74 @@ async def say_who_calls(http: Request, response: Response):
 
 
 def test_calls_share_a_connection_and_no_cookie(monkeypatch):
-    monkeypatch.setattr("a2a_common.network.IDLE_SECONDS", 30)
+    monkeypatch.setattr("a2a_common.client.transport.AGENT_IDLE_SECONDS", 30)
     with serve_app(app) as url:
         tool = a2a_tool("peer", url + "/a2a", "Answers.")
         [answer] = {tool.invoke(QUERY) for _ in range(3)}
     assert answer.endswith(" {}")
 
 
-def test_an_idle_connection_is_closed():
+def is_open(answer):
+    return int(answer.split()[0]) in [s.laddr.port for s in psutil.Process().net_connections()]
+
+
+def test_an_expired_connection_is_closed_and_not_reused(monkeypatch):
+    monkeypatch.setattr("a2a_common.client.transport.AGENT_IDLE_SECONDS", 0.05)
     with serve_app(app, timeout_keep_alive=60) as url:
-        port = int(a2a_tool("peer", url + "/a2a", "Answers.").invoke(QUERY).split()[0])
-        sockets = psutil.Process().net_connections
-        wait_until(lambda: port not in [socket.laddr.port for socket in sockets()], 20)
+        tool = a2a_tool("peer", url + "/a2a", "Answers.")
+        first = tool.invoke(QUERY)
+        time.sleep(0.1)
+        assert tool.invoke(QUERY) != first
+        wait_until(lambda: not is_open(first), 20)
+
+
+def test_a_loop_that_ends_closes_its_connections_and_is_forgotten():
+    loops = []
+
+    async def call():
+        loops.append(weakref.ref(asyncio.get_running_loop()))
+        answer = await tool.ainvoke(QUERY)
+        assert is_open(answer)
+        return answer
+
+    with serve_app(app, timeout_keep_alive=60) as url:
+        tool = a2a_tool("peer", url + "/a2a", "Answers.")
+        with closing(asyncio.new_event_loop()) as by_hand:
+            by_hand.run_until_complete(call())
+        del by_hand
+        assert not is_open(asyncio.run(call()))
+    gc.collect()
+    assert [loop() for loop in loops] == [None, None]
+
+
+@pytest.mark.parametrize("way", ["invoke", "ainvoke", "the model alone"])
+def test_requests_to_a_model_share_a_connection(monkeypatch, way):
+    provider = FastAPI()
+
+    @provider.post("/v1/chat/completions")
+    async def say_the_port(http: Request):
+        return json.loads(says(str(http.client.port))[2])
+
+    async def three_times():
+        return [(await researcher_app.ainvoke(QUESTION))["messages"][-1] for _ in range(3)]
+
+    ways = {
+        "invoke": lambda: [researcher_app.invoke(QUESTION)["messages"][-1] for _ in range(3)],
+        "ainvoke": lambda: asyncio.run(three_times()),
+        "the model alone": lambda: [chat_model().invoke("?") for _ in range(3)],
+    }
+    with serve_app(provider) as url:
+        monkeypatch.setenv("OPENAI_BASE_URL", url + "/v1")
+        assert len({reply.text for reply in ways[way]()}) == 1
+
+
+def test_a_change_to_one_model_does_not_reach_the_next(model):
+    chat_model().temperature = 1.5
+    assert chat_model().temperature == 0
 
 
 def test_a_peer_that_restarts_between_calls(monkeypatch):
-    monkeypatch.setattr("a2a_common.network.IDLE_SECONDS", 30)
+    monkeypatch.setattr("a2a_common.client.transport.AGENT_IDLE_SECONDS", 30)
     tool = a2a_tool("peer", f"http://127.0.0.1:{(port := free_port())}/a2a", "Answers.")
     for _ in range(3):
         with serve_app(app, port):
@@ -86,9 +142,7 @@ def test_a_companys_own_certificate(tmp_path, monkeypatch):
                 "certificate" in message and "SSL_CERT_FILE" in message and "Start" not in message
             )
         monkeypatch.setenv("SSL_CERT_FILE", str(certificate))
-        ssl_context.cache_clear()
         assert tool.invoke(QUERY).endswith(" {}")
-        ssl_context.cache_clear()
 
 
 NO_FILES = """

@@ -229,7 +229,7 @@ def test_the_researcher_with_a_tool(model, bind_first):
 @pytest.fixture
 def openai(provider, monkeypatch):
     """No base URL is set, and OpenAI's own address leads to the script."""
-    monkeypatch.setattr("a2a_common.model.asking.OPENAI_URL", provider.url + "/v1")
+    monkeypatch.setattr("a2a_common.model.configured.OPENAI_URL", provider.url + "/v1")
     monkeypatch.setenv("OPENAI_API_KEY", "any")
     monkeypatch.setenv("OPENAI_MODEL", "gpt-6-sol")
     return provider

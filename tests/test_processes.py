@@ -69,7 +69,7 @@ def test_a_researcher_that_starts_a_moment_late(model, monkeypatch):
             await asyncio.sleep(0.01)
 
     started = False
-    monkeypatch.setattr("a2a_common.network.sleep", wait_for_server)
+    monkeypatch.setattr("a2a_common.client.transport.sleep", wait_for_server)
     tool = a2a_tool("researcher", f"http://127.0.0.1:{port}/a2a", "Answers.")
     with ThreadPoolExecutor() as pool:
         result = pool.submit(tool.invoke, {"query": "Why?"})

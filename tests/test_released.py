@@ -47,6 +47,8 @@ NAMES = {
     "writer_tools:call_researcher": None,
     "a2a_common.model:ask": "model messages tools=",
     "a2a_common.model:chat_model": "config= retries=",
+    "a2a_common.client:a2a_tool": "name url description token= model= hints= sender=",
+    "a2a_common.server:a2a_router": "graph name description models=",
     "a2a_common.research:require_research": "messages tools",
 }
 

@@ -14,7 +14,6 @@ from processes import ROOT
 
 from a2a_common.errors import A2AError
 from a2a_common.model import chat_model
-from a2a_common.network import ssl_context
 from a2a_common.settings import Settings, settings
 from a2a_demo.serving import free_port
 from researcher_agent import researcher_app
@@ -152,7 +151,6 @@ def test_utf_16_appended_to_utf_8_is_refused(load, capsys, start, padding):
 
 def test_a_stale_certificate_file_is_named(model, monkeypatch):
     monkeypatch.setenv("SSL_CERT_FILE", "gone.pem")
-    ssl_context.cache_clear()
     with pytest.raises(A2AError, match="SSL_CERT_FILE"):
         researcher_app.invoke(QUESTION)
 

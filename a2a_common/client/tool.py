@@ -1,24 +1,104 @@
-"""Makes a call to an agent into a tool. Whatever the peer does, the tool returns, and says so."""
+"""Makes a call to an agent into a tool. If the call fails, the tool's result says so."""
 
-import re
 import time
+from collections.abc import Awaitable, Callable
+from inspect import getdoc
 from typing import Annotated, Any, Literal
 
 import httpx
 from langchain_core.messages import ToolMessage
 from langchain_core.runnables import RunnableConfig
-from langchain_core.tools import StructuredTool
-from pydantic import BaseModel, StringConstraints, ValidationError
+from langchain_core.tools import BaseTool, StructuredTool
+from pydantic import BaseModel, StringConstraints
 
-from ..blocking import Async, blocking
-from ..envelope import A2AMessage, new_id, parse
-from ..errors import CALL_FAILED, NO_RESEARCH, A2AError
-from ..log import excerpt, log, printable, root_of
-from ..network import local_fault
-from ..settings import settings
+from ..blocking import blocking
+from ..envelope import A2AMessage, new_id
+from ..errors import failed_call_text
+from ..log import excerpt, log, printable
+from .replies import checked_reply, explain
+from .transport import GuardedTransport
 
-# What each agent on the way has put in front of a failure's root cause.
-PASSED_ON = re.compile(rf"(?<!\S)\S+ answered HTTP \d+: ({NO_RESEARCH} )?{CALL_FAILED}")
+MAX_CAUSE_LENGTH = 400  # the cause of a failure goes to a model, so we keep it short
+
+Call = Callable[[str, str], Awaitable[A2AMessage]]  # takes a query and a trace id
+
+
+def a2a_tool(
+    name: str,
+    url: str,
+    description: str,
+    *,
+    token: str | None = None,
+    model: str | None = None,
+    hints: dict[str, Any] | None = None,
+    sender: str | None = None,
+) -> BaseTool:
+    """Make the tool `call_<name>`. This is writer_tools.py's tool, for an agent of your choice.
+
+    Args:
+        name: The agent's name. It must be the `sender` of each reply.
+        url: The agent's address, which usually ends in /a2a.
+        description: Tells your model what the agent can do.
+        token: The agent's A2A_TOKEN, if it has one.
+        model: Which of its models the agent should use.
+        hints: Options for that model's provider, such as a cache key.
+        sender: Your own name, for the agent's log.
+    """
+    our_name = sender or _default_sender(name)
+    client = httpx.AsyncClient(transport=GuardedTransport(token=token))
+
+    @agent_tool(name, url, description)
+    async def call_agent(query: str, trace_id: str) -> A2AMessage:
+        request = A2AMessage(
+            sender=our_name, message=query, trace_id=trace_id, model=model, hints=hints
+        )
+        response = await client.post(url, json=request.as_request())
+        return checked_reply(response, request, name)
+
+    return call_agent
+
+
+def _default_sender(agents_name: str) -> str:
+    """Our name must differ from the agent's, or an echo of our request could pass as its reply."""
+    return "caller" if agents_name == "writer" else "writer"
+
+
+def agent_tool(name: str, url: str, description: str | None = None) -> Callable[[Call], BaseTool]:
+    """Like `@tool`, for a function that calls the agent `name` at `url`.
+
+    The model gives the function its `query`, and we give it the `trace_id`. The function's
+    docstring is the tool's description, unless you pass one.
+    """
+
+    def decorate(call: Call) -> BaseTool:
+        async def run(query: str, config: RunnableConfig) -> tuple[str, dict[str, Any]]:
+            trace_id = printable(str(config["configurable"].get("trace_id") or new_id()))
+            reply = await _call_and_log(call, name, url, query, trace_id)
+
+            artifact = {"trace_id": trace_id} | reply.model_dump(exclude_none=True)
+            if reply.status == "completed":
+                return reply.message, artifact
+            return failed_call_text(reply.status, reply.message), artifact
+
+        about = (getdoc(call) or "") if description is None else description
+        return AgentTool(name=f"call_{name}", description=about, coroutine=run)
+
+    return decorate
+
+
+async def _call_and_log(call: Call, name: str, url: str, query: str, trace_id: str) -> A2AMessage:
+    """The agent's answer, or an envelope that says why there is none. This never raises."""
+    log.info("[%s] asking %s: %s", trace_id, name, excerpt(query))
+    started = time.monotonic()
+    try:
+        reply = await call(query, trace_id)
+    except Exception as raised:
+        error = explain(raised, name, url)
+        cause = excerpt(error.message, limit=MAX_CAUSE_LENGTH).strip() or "no cause given"
+        reply = A2AMessage(sender=name, message=cause, status=error.status)
+
+    log.info("[%s] %s: %s in %.2f s", trace_id, name, reply.status, time.monotonic() - started)
+    return reply
 
 
 class Query(BaseModel):
@@ -26,7 +106,11 @@ class Query(BaseModel):
 
 
 class AgentTool(StructuredTool):
-    """LangChain lets a tool give an artifact or an error status. A failed call needs both."""
+    """A tool whose result has both an artifact and, if the call failed, `status="error"`.
+
+    An artifact is data for your code, which the model does not see. Here it is the reply, as a
+    dict. LangChain's own tools can give an artifact or an error status, but not both.
+    """
 
     args_schema: type[BaseModel] = Query
     response_format: Literal["content_and_artifact"] = "content_and_artifact"
@@ -39,54 +123,3 @@ class AgentTool(StructuredTool):
 
     def invoke(self, input: Any, config: RunnableConfig | None = None, **kwargs: Any) -> Any:
         return blocking(self.ainvoke)(input, config, **kwargs)
-
-
-def as_tool(call: Async, name: str, url: str, description: str, token: str | None) -> AgentTool:
-    async def run(query: str, config: RunnableConfig) -> tuple[str, dict[str, Any]]:
-        trace_id = printable(str(config["configurable"].get("trace_id") or new_id()))
-        log.info("[%s] asking %s: %s", trace_id, name, excerpt(query))
-        started = time.monotonic()
-        try:
-            reply = await call(query, trace_id)
-            text = reply.message
-        except Exception as raised:
-            error = raised if isinstance(raised, A2AError) else in_words(raised, name, url)
-            cause = excerpt(PASSED_ON.sub("", error.message), token, limit=400)
-            reply = A2AMessage(sender=name, message=cause or "no cause given", status=error.status)
-            text = f"A2A call failed ({error.status}): {cause}"
-        log.info("[%s] %s: %s in %.2f s", trace_id, name, reply.status, time.monotonic() - started)
-        return text, {"trace_id": trace_id} | reply.model_dump(exclude_none=True)
-
-    return AgentTool(name=f"call_{name}", description=description, coroutine=run)
-
-
-def checked_reply(response: httpx.Response, request: A2AMessage, name: str) -> A2AMessage:
-    """Only a completed envelope, with a 2xx, from the agent that we asked, is an answer."""
-    answered = f"{response.url} answered HTTP {response.status_code}"
-    try:
-        reply = parse(response.content)
-    except A2AError as error:
-        if response.is_success and error.http == 422:
-            raise A2AError(f"{answered}, but {error}: fix it, or update the older side") from None
-        fix = "Check that the agent is up and not overloaded, and that its URL ends in /a2a"
-        sent = response.text or "nothing"
-        raise A2AError(f"{answered} with no envelope. {fix}. It sent: {sent}") from None
-    if reply.status != "completed" or not response.is_success:
-        status = "failed" if reply.status == "completed" else reply.status
-        raise A2AError(f"{answered}: {reply.message}", status)
-    if reply.sender != name or reply == request:  # an echo is no answer, whatever our own name
-        raise A2AError(f"{answered} as {reply.sender!r}, not as {name!r}: check the URL")
-    return reply
-
-
-def in_words(error: Exception, name: str, url: str) -> A2AError:
-    if isinstance(error, ValidationError):
-        return A2AError(f"the envelope is wrong ({error.errors()[0]['loc'][0]})", "rejected")
-    if isinstance(error, TimeoutError):
-        return A2AError(f"{url} timed out after {settings().a2a_timeout:g} s: increase A2A_TIMEOUT")
-    if isinstance(error, httpx.ConnectError):
-        command = f" with: uvicorn a2a_server:app --port {httpx.URL(url).port or 8000}"
-        fix = local_fault(error) or f"Start the {name}{command if name == 'researcher' else ''}"
-        return A2AError(f"cannot connect to {url} ({root_of(error)}). {fix}")
-    fix = f"check the URL and the {name}'s log"  # no more, as httpx's text can repeat the token
-    return A2AError(f"the call to {url} broke ({type(error).__name__}): {fix}")

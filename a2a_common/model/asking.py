@@ -1,87 +1,79 @@
-"""Making the model that the settings name, and asking any model for a reply that can be used."""
+"""Asks any chat model for one reply, and raises an `A2AError` if that reply cannot be used."""
 
 import asyncio
 from collections.abc import Sequence
 from functools import partial
-from threading import current_thread
 from typing import Any
 
-import httpx
-from anyio.to_thread import run_sync
+from anyio import to_thread
 from langchain_core.messages import AIMessage, BaseMessage
-from langchain_core.runnables import RunnableConfig, ensure_config
-from langchain_openai import ChatOpenAI
+from langchain_core.runnables import RunnableConfig
+from langgraph.constants import TAG_NOSTREAM
 
-from ..errors import A2AError, NoResearchError
-from ..log import excerpt, log
-from ..network import transport_for
+from ..blocking import called_by_invoke
+from ..errors import NoResearchError
 from ..settings import settings
-from .replies import explain, prints_a_call, text_of
-
-OPENAI_URL = "https://api.openai.com/v1"
-NO_TEXT = "the model sent no text, or a tool call that cannot be used: try another model"
-Messages = Sequence[BaseMessage]
-
-
-def chat_model(config: RunnableConfig | None = None, *, retries: int = 0) -> ChatOpenAI:
-    env, wanted = settings(needs_model=True), ensure_config(config)["configurable"]
-    url = httpx.URL(env.openai_base_url or OPENAI_URL)
-    name = wanted.get("model") or env.openai_model
-    usual = 0 if name == "gpt-4o-mini" else None  # reasoning models refuse a temperature
-    auth = (url.username, url.password) if url.userinfo else None  # not in the URL: httpx logs it
-    http: Any = {"auth": auth, "follow_redirects": True}
-    return ChatOpenAI(
-        model=name,
-        base_url=str(url.copy_with(userinfo=b"")),
-        api_key=env.openai_api_key or "none",  # type: ignore[arg-type]
-        temperature=usual if env.openai_temperature is None else env.openai_temperature,
-        extra_body=wanted.get("hints"),
-        max_retries=retries,
-        timeout=env.a2a_timeout,
-        use_responses_api=False if env.openai_base_url else None,  # few others have that API
-        tags=["from_settings"],
-        http_client=httpx.Client(transport=transport_for(url, httpx.HTTPTransport), **http),
-        http_async_client=httpx.AsyncClient(transport=transport_for(url), **http),
-        http_socket_options=(),  # or it warns about a proxy that it does not handle
-        openai_proxy=None,
-    )
+from .binding import Model, Tools, unwrapped, with_tools
+from .configured import ConfiguredModel, chat_model
+from .failures import explain
+from .replies import cleaned, require_answer
 
 
-async def ask(model: Any, messages: Messages, tools: Sequence[Any] = ()) -> AIMessage:
-    """The model's calls, or its answer as plain text. Anything else raises an `A2AError`."""
+async def ask(model: Model, messages: Sequence[BaseMessage], tools: Tools = ()) -> AIMessage:
+    """Like `model.bind_tools(tools).ainvoke(messages)`, but the reply is checked.
+
+    Returns:
+        The model's tool calls, or else its answer as plain text.
+
+    Raises:
+        A2AError: The model failed, or its reply is empty, cut off or refused.
+    """
     if all(message.type == "system" for message in messages):
-        raise NoResearchError('no query came: pass {"messages": [...]}', "rejected", 422)
-    reply: AIMessage = await send(model, messages, tools, {})
-    if not reply.tool_calls and (not reply.text or prints_a_call(reply.text, tools)):
-        raise A2AError(NO_TEXT, "empty", try_plain=True)
+        raise NoResearchError('no query came: pass {"messages": [...]}', "rejected", http=422)
+
+    reply = await _request(model, messages, tools, config={})
+    if not reply.tool_calls:
+        require_answer(reply, tools)
     return reply
 
 
-async def ask_model(messages: Messages, config: Any, tools: Any = (), retries: int = 0) -> Any:
+async def ask_model(
+    messages: Sequence[BaseMessage], config: RunnableConfig, tools: Tools = (), retries: int = 0
+) -> AIMessage:
     """`chat_model` and `ask` in one, except that the reply may be blank."""
-    return await send(chat_model(config, retries=retries), messages, tools, config)
+    return await _request(chat_model(config, retries=retries), messages, tools, config)
 
 
-async def send(model: Any, messages: Messages, tools: Any, config: RunnableConfig) -> Any:
-    ours = "from_settings" in (getattr(model, "tags", None) or ())
-    config = config | {"tags": ["nostream"]}  # no token goes out before the reply is checked
-    whole = {"stream": False} if getattr(model, "streaming", None) is False else {}
+async def _request(
+    model: Model, messages: Sequence[BaseMessage], tools: Tools, config: RunnableConfig
+) -> AIMessage:
+    """One request to the model, under the deadline."""
+    from_settings = isinstance(unwrapped(model), ConfiguredModel)
+    seconds = settings().a2a_timeout
     try:
-        async with asyncio.timeout(settings().a2a_timeout):
-            bound = model.bind_tools(tools) if tools else model
-            if ours or not hasattr(current_thread(), "invokes"):
-                reply = await bound.ainvoke(messages, config, **whole)
-            else:  # under `.invoke`, use its blocking side: the other may be tied to another loop
-                invoke = partial(bound.invoke, messages, config, **whole)
-                reply = await run_sync(invoke, abandon_on_cancel=True)
-        broken = [call["name"] for call in reply.invalid_tool_calls]
-    except Exception as error:  # a malformed reply can raise nearly anything
-        raise explain(error, reads_settings=ours) from error
-    text, usage = text_of(reply), reply.usage_metadata
-    if broken:
-        log.info("dropping calls whose arguments are not JSON: %s", excerpt(str(broken)))
-        return AIMessage("", tool_calls=reply.tool_calls, usage_metadata=usage)
-    if reply.tool_calls:  # text beside a call is no answer, but a provider wants its blocks back
-        blocks = reply.content if isinstance(reply.content, list) else ""
-        return reply.model_copy(update={"content": blocks, "id": None})
-    return AIMessage(text, usage_metadata=usage, response_metadata={"markup_stripped": True})
+        if tools:
+            model = with_tools(model, tools)
+        async with asyncio.timeout(seconds):
+            reply = await _invoke_model(model, messages, config, from_settings)
+        if not isinstance(reply, AIMessage):
+            raise TypeError(f"the reply is a {type(reply).__name__}, not an AIMessage")
+    except Exception as error:  # each provider's library has errors of its own
+        raise explain(error, from_settings=from_settings) from error
+    return cleaned(reply)
+
+
+async def _invoke_model(
+    model: Model, messages: Sequence[BaseMessage], config: RunnableConfig, from_settings: bool
+) -> BaseMessage:
+    # This tag keeps the reply out of the graph's stream. Nobody sees it before we have checked it.
+    config = config | {"tags": [TAG_NOSTREAM]}
+    options: dict[str, Any] = {}
+    if getattr(model, "streaming", None) is False:
+        options["stream"] = False
+
+    # The async client of a user's own model may work only on the user's own event loop, and
+    # `.invoke` runs us on another. So we use the model's blocking client, on a thread.
+    if called_by_invoke() and not from_settings:
+        invoke = partial(model.invoke, messages, config, **options)
+        return await to_thread.run_sync(invoke, abandon_on_cancel=True)
+    return await model.ainvoke(messages, config, **options)

@@ -1,90 +1,79 @@
-"""What a model sent, read as the text of an answer or as a named failure."""
+"""Reads a model's reply. It can hold text and still not be an answer."""
 
 import re
-from typing import Any
 
-from httpx import TransportError
-from langchain_core import exceptions as lc
-from langchain_core.messages import BaseMessage
-from openai import APIConnectionError, APITimeoutError
+from langchain_core.messages import AIMessage
 
 from ..errors import A2AError
-from ..network import local_fault, retry_after
+from ..log import excerpt, log
+from .binding import Tools, names_of
+from .failures import CUT_OFF, DECLINED, Reason, RecoverableError
+from .markup import prints_a_call, strip_reasoning
 
-DECLINED = "the model declined to answer: reword the request"
-UNREACHABLE = (APIConnectionError, lc.ModelConnectionError, ConnectionError, TransportError)
-CODES = {lc.ModelAuthenticationError: 401, lc.ModelRateLimitError: 429}  # if it has no status_code
-CAUSES = {401: ", so it refused the key", 402: ", so the account is out of credit"}
-ADVICE = {
-    400: ": check OPENAI_MODEL and OPENAI_TEMPERATURE, or shorten the request",
-    401: ": check OPENAI_API_KEY; a key set in the shell wins over .env",
-    402: ": check the billing for OPENAI_API_KEY",
-    403: ": check that OPENAI_API_KEY may use OPENAI_MODEL",
-    404: ": check OPENAI_MODEL, and that OPENAI_BASE_URL ends in /v1",
-    500: ": try again, or check OPENAI_MODEL and the server at OPENAI_BASE_URL",
-}
-CALL_TAG = r"[<\[][|｜]?(?i:tool[_▁]|function[_=>]|python_tag)"
-OPENS = r"""<(think|thinking|thought)> | \[THINK] | (<\|start\|>assistant)?<\|channel\|?>
-    | analysis(?=[A-Z])"""
-CLOSES = r"""</(think|thinking|thought)> | \[/THINK] | <channel\|> | final<\|message\|>
-    | assistantfinal"""
-# A chat template may open the tag in the prompt. A close counts unless a sentence mentions it.
-LONE_CLOSE = rf"(?<![^\n.!?。A-Za-z0-9]) ({CLOSES}) (?![`,.]|\ [a-z]) | (?<=[.!?]\ )({CLOSES})\n"
-MARKUP = rf"""(?sx) \A(\s* ({OPENS}|{CALL_TAG}) .*? ((?<!`)({CLOSES})|\Z))+  # from the start
-    | \A(?> `[^`\n]*` | (?!{OPENS}). )*? ({LONE_CLOSE}) | (?<!\ )<\|(return|end)\|>\Z"""
+NO_TEXT = "the model sent no text, or a tool call that cannot be used: try another model"
+
+# A reply's metadata says why the model stopped. Each provider has its own key and its own words.
+STOP_REASON_KEY = re.compile("(?i)(finish|stop|done)_?reason")  # finish_reason, stopReason
+STOPPED_BY_REFUSAL = re.compile(
+    "filter|refus|safety|recitation|blocklist|prohibited|spii|guardrail|sensitive"
+)
+STOPPED_EARLY = re.compile("length|max_tokens|exceeded|error|abort|insufficient|incomplete|pause")
+STOPPED_FOR_A_CALL = re.compile("tool_|function_call")
+
+# We add this key to a reply's metadata once we have stripped its reasoning. The server reads the
+# reply again, and stripping twice could cut into the answer.
+STRIPPED = "markup_stripped"
 
 
-def text_of(reply: BaseMessage) -> str:
-    """The answer without the reasoning before it. Blank if the model meant to call a tool."""
-    facts = reply.response_metadata
-    if facts.get("markup_stripped"):  # twice could cut into the answer
+def cleaned(reply: AIMessage) -> AIMessage:
+    """The reply as the graph should keep it: only its valid tool calls, or only its answer."""
+    text = text_of(reply)  # this raises if the reply is refused or cut off, even if it has calls
+
+    if reply.invalid_tool_calls:
+        names = [call["name"] for call in reply.invalid_tool_calls]
+        log.info("dropping calls whose arguments are not JSON: %s", excerpt(str(names)))
+        return AIMessage("", tool_calls=reply.tool_calls, usage_metadata=reply.usage_metadata)
+
+    if reply.tool_calls:
+        # Plain text beside a call is dropped. A list of blocks stays: its provider wants it back.
+        content = reply.content if isinstance(reply.content, list) else ""
+        # With no id, LangGraph gives it a new one, so it cannot replace an earlier message.
+        return reply.model_copy(update={"content": content, "id": None})
+
+    return AIMessage(text, usage_metadata=reply.usage_metadata, response_metadata={STRIPPED: True})
+
+
+def require_answer(reply: AIMessage, tools: Tools) -> None:
+    """Raise unless the reply is prose: not blank, and not a tool call in any form."""
+    if reply.tool_calls or not reply.text or prints_a_call(reply.text, names_of(tools)):
+        raise RecoverableError(NO_TEXT, "empty", reason=Reason.GARBLED_REPLY)
+
+
+def text_of(reply: AIMessage) -> str:
+    """The answer, without the reasoning before it. Blank if the model meant to call a tool."""
+    if reply.response_metadata.get(STRIPPED):
         return reply.text
-    keys = [key for key in facts if re.search("(?i)(finish|stop|done)_?reason", key)]
-    finish = str([facts[key] for key in keys]).lower()
-    refused = "filter|refus|safety|recitation|blocklist|prohibited|spii|guardrail|sensitive"
-    if reply.additional_kwargs.get("refusal") or re.search(refused, finish):
-        raise A2AError(DECLINED, "rejected", 422)
-    if re.search("length|max_tokens|exceeded|error|abort|insufficient|incomplete|pause", finish):
-        raise A2AError("the model's answer was cut off: ask for less", try_plain=True)
-    if re.search("tool_|function_call", finish):  # "Let me look that up" is no answer
-        return ""
-    asides = [b for b in reply.content if isinstance(b, dict) and b.get("phase") == "commentary"]
-    text = reply.text.removeprefix("".join(str(aside.get("text")) for aside in asides))  # OpenAI's
-    return re.sub(MARKUP, "", text).encode(errors="replace").decode().strip()
+
+    why_it_stopped = _stop_reasons(reply)
+    if reply.additional_kwargs.get("refusal") or STOPPED_BY_REFUSAL.search(why_it_stopped):
+        raise A2AError(DECLINED, "rejected", http=422)
+    if STOPPED_EARLY.search(why_it_stopped):
+        raise RecoverableError(CUT_OFF, reason=Reason.GARBLED_REPLY)
+    if STOPPED_FOR_A_CALL.search(why_it_stopped):
+        return ""  # "Let me look that up" is not an answer
+
+    text = reply.text.removeprefix(_commentary(reply))
+    text = strip_reasoning(text).strip()
+    return text.encode(errors="replace").decode()  # half of an emoji becomes "?"
 
 
-def prints_a_call(text: str, tools: Any) -> bool:
-    """Small models print their calls as text, each family in a syntax of its own."""
-    name = "|".join(re.escape(getattr(t, "name", "") or t.__name__) for t in tools) or "(?!)"
-    printed = rf"""(?mx) (^\ *|[.!?]\ ) {CALL_TAG} (?![^\s(){{]*\ [a-z])  # as markup
-        | ^(```\w*\n)? [\[\ ]* \{{ [^}}]{{0,500}}                      # as JSON
-          (["'](arguments|parameters)["']\s*: | :\s*["']({name})["'])
-        | ^[\[`\ ]* ({name}) (\(|>|\s*\{{) (?![^)\n]*\)`?\ [a-z])       # as code
-        | ^Action:\s*({name})"""
-    return bool(re.search(printed, text) if tools else re.match(printed, text))
+def _stop_reasons(reply: AIMessage) -> str:
+    metadata = reply.response_metadata
+    reasons = [str(value) for key, value in metadata.items() if STOP_REASON_KEY.search(key)]
+    return " ".join(reasons).lower()
 
 
-def explain(error: Exception, reads_settings: bool) -> A2AError:
-    """Our own words for a provider's error, since its words can hold keys and account names."""
-    advice = ADVICE if reads_settings else dict.fromkeys(ADVICE, "")
-    words = f"{error} {getattr(error, 'body', '')}".lower()
-    known = (code for kind, code in CODES.items() if isinstance(error, kind))
-    http = getattr(error, "status_code", None) or next(known, None)
-    if isinstance(error, TimeoutError | APITimeoutError | lc.ModelTimeoutError):
-        return A2AError("the model timed out: increase A2A_TIMEOUT", http=504)
-    if isinstance(error, UNREACHABLE):
-        start = "Start it, or check " + ("OPENAI_BASE_URL" if reads_settings else "its address")
-        return A2AError(f"cannot reach the model. {local_fault(error) or start}")
-    if isinstance(error, lc.ContextOverflowError) or "context_length_exceeded" in words:
-        return A2AError("the conversation is too long for the model: start a new thread")
-    if getattr(error, "code", None) in ("content_filter", "content_policy_violation"):
-        return A2AError(DECLINED, "rejected", 422)
-    if not http:
-        return A2AError(f"the model sent an error or no chat reply{advice[404]}", try_plain=True)
-    kind = 402 if "insufficient_quota" in words else http
-    if kind in (429, 503, 529):
-        wait = retry_after(getattr(getattr(error, "response", None), "headers", {}))
-        return A2AError("the model is busy: try again shortly", http=503, retry_after=wait)
-    why = f"the model answered HTTP {http}{CAUSES.get(kind, '')}{advice.get(kind, advice[500])}"
-    # Most providers refuse tools with a 400, but some with a 404 or a 500.
-    return A2AError(why, try_plain=http in (400, 422) or "tool" in words)
+def _commentary(reply: AIMessage) -> str:
+    """Remarks such as "Now I write.", which OpenAI's Responses API puts before the answer."""
+    blocks = [block for block in reply.content if isinstance(block, dict)]
+    return "".join(block.get("text", "") for block in blocks if block.get("phase") == "commentary")

@@ -1,29 +1,67 @@
-"""What one run of the writer carries: its trace id, and a task for each call."""
+"""The parts of the writer's graph: its state, its two nodes, and the branch between them.
 
+Stored threads hold the keys of the state and of a tool task. If you rename one, old threads break.
+"""
+
+from collections.abc import Awaitable, Callable
 from typing import Any
 
 from langchain_core.runnables import Runnable, RunnableConfig, patch_config
-from langgraph.graph import END
+from langgraph.graph import END, MessagesState
+from langgraph.graph.state import CompiledStateGraph
+from langgraph.managed import RemainingSteps
 from langgraph.prebuilt import ToolNode
 from langgraph.types import Send
 
-from ..blocking import Async, node
+from ..blocking import node
 from ..envelope import new_id
+from .thread import calls_in
 
 
-def send_each_call(state: Any) -> Any:
-    """`tools_condition`, with a task for each call, or interrupts could swap their answers."""
-    calls = getattr(state["messages"][-1], "tool_calls", ())
-    return [Send("tools", {"calls": [c], "trace_id": state.get("trace_id")}) for c in calls] or END
+class WriterState(MessagesState):
+    """The graph's own state. A caller gives and gets only the messages."""
+
+    remaining_steps: RemainingSteps  # LangGraph counts this down from the `recursion_limit`
+    trace_id: str  # one for each run, so that you can find the run in both logs
 
 
-def traced(step: Async | ToolNode) -> Runnable[Any, Any]:
-    async def run(state: dict[str, Any], config: RunnableConfig) -> Any:
-        if isinstance(step, ToolNode):  # a stored thread may resume with its whole state
-            config = patch_config(config, configurable={"trace_id": state["trace_id"]})
-            return await step.ainvoke(state.get("calls", state), config)
-        if not (state.get("trace_id") and state["messages"][-1].type == "tool"):  # a new request
+# The four types are the graph's state, context, input and output.
+WriterGraph = CompiledStateGraph[WriterState, Any, Any, Any]
+Write = Callable[[WriterState, RunnableConfig], Awaitable[MessagesState]]
+
+
+def writer_node(write: Write) -> Runnable[Any, Any]:
+    """The node that runs `write`. It also gives each new run a trace id."""
+
+    async def run(state: WriterState, config: RunnableConfig) -> dict[str, Any]:
+        back_from_tools = state.get("trace_id") and state["messages"][-1].type == "tool"
+        if not back_from_tools:
             state["trace_id"] = str(config["configurable"].get("trace_id") or new_id())
-        return await step(state, config) | {"trace_id": state["trace_id"]}
+
+        update = await write(state, config)
+        return {**update, "trace_id": state["trace_id"]}
 
     return node(run)
+
+
+def tools_node(tool_node: ToolNode) -> Runnable[Any, Any]:
+    """The node that runs `tool_node`. It passes the trace id to the tools, in their config."""
+
+    async def run(task: dict[str, Any], config: RunnableConfig) -> Any:
+        config = patch_config(config, configurable={"trace_id": task["trace_id"]})
+        if "calls" in task:
+            return await tool_node.ainvoke(task["calls"], config)
+        return await tool_node.ainvoke(task, config)  # an old stored thread gives its whole state
+
+    return node(run)
+
+
+def calls_or_end(state: WriterState) -> list[Send] | str:
+    """After the writer's turn: run its tool calls, or end the run if it made none."""
+    calls = calls_in(state["messages"][-1])
+    if not calls:
+        return END
+
+    # Each call is a task of its own. If two calls in one task paused to ask a person something,
+    # they could get each other's answers.
+    return [Send("tools", {"calls": [call], "trace_id": state.get("trace_id")}) for call in calls]

@@ -1,72 +1,59 @@
-"""Research is a result with content, from one of the sources, that is not an error."""
+"""Decides whether one tool result counts as research: it has content, and is not a failure."""
 
 import re
 from collections.abc import Sequence
-from itertools import dropwhile, pairwise, takewhile
-from textwrap import wrap
-from typing import Any
 
-from langchain_core.messages import AnyMessage, ToolCall, ToolMessage
+from langchain_core.messages import ToolMessage
 
-from ..errors import CALL_FAILED, NO_RESEARCH, NoResearchError
+from ..errors import FAILED_CALL_PATTERN
 from ..log import excerpt
 
-BLANK = re.compile(r'("\w+":|null|None|[][{}(),"\s])*+')  # as LangChain prints an empty result
-Messages = Sequence[AnyMessage]
+MAX_CAUSE_LENGTH = 500
 
-
-def require_research(messages: Messages, tools: Sequence[Any]) -> None:
-    """Raise unless `tools` gave research for the last request, or its answer only rewords some."""
-    results = results_in(this_run(messages), tools)
-    if not (any(map(is_research, results)) if results else only_rewords(messages, tools)):
-        raise NoResearchError(f"{NO_RESEARCH} {failures_in(results) or 'No source was asked'}")
+# A result with no values in it, as LangChain prints one: null, [], [""] or {"next": null}
+_NO_VALUES = re.compile(
+    r"""(
+          "\w+":           # a key
+        | null | None
+        | [\[\]{}(),"\s]   # a bracket, a comma, a quote or a space
+    )*+""",
+    re.VERBOSE,
+)
 
 
 def is_research(result: ToolMessage) -> bool:
-    has_sender = isinstance(result.artifact, dict) and "sender" in result.artifact
-    may_quote = has_sender or isinstance(result.artifact, list)  # an agent's answer, or documents
-    passes_on = (re.match if may_quote else re.search)(CALL_FAILED, result.text)
-    has_media = any(block["type"] != "text" for block in result.content_blocks)
-    has_content = has_media or not BLANK.fullmatch(result.text)
-    return result.status != "error" and has_content and not passes_on
+    return not _failed(result) and not _found_nothing(result)
 
 
-def failures_in(results: list[ToolMessage]) -> str:
-    failed = [result for result in results if not is_research(result)]
-    causes = [f"{m.name} found nothing" if BLANK.fullmatch(m.text) else m.text for m in failed]
-    return "; ".join(sorted({excerpt(cause, limit=500) for cause in causes}))
+def failures_in(results: Sequence[ToolMessage]) -> str:
+    """Why these results are not research, in one line. Blank if all of them are."""
+    causes = set()
+    for result in results:
+        if _found_nothing(result):
+            causes.add(f"{result.name} found nothing")
+        elif _failed(result):
+            causes.add(result.text)
+    return "; ".join(excerpt(cause, limit=MAX_CAUSE_LENGTH) for cause in sorted(causes))
 
 
-def only_rewords(messages: Messages, tools: Sequence[Any]) -> bool:
-    """Is half of the last message, or more, in earlier research and the briefs made from it?"""
-    found = [result for result in results_in(messages, tools) if is_research(result)]
-    if not found or messages[-1].type != "ai" or calls_in(messages[-1]):
-        return False
-    briefs = [m for before, m in pairwise(messages[:-1]) if before in found and m.type == "ai"]
-    passages = [pieces(part) for m in [*found, *briefs] for part in wrap(m.text, 800)]
-    draft, few = pieces(messages[-1].text), 2 + len(messages[-1].text) // 800
-    # Only the closest few: a long thread holds most of the pieces of any text in its language.
-    closest = sorted(passages, key=lambda passage: len(passage & draft))[-few:]
-    return len(draft.difference(*closest)) <= len(draft) / 2
+def _failed(result: ToolMessage) -> bool:
+    if result.status == "error":
+        return True
+
+    # A tool that wraps a call to an agent may pass on its failure as ordinary text.
+    if _may_quote_a_failure(result):
+        return bool(FAILED_CALL_PATTERN.match(result.text))  # only at the very start
+    return bool(FAILED_CALL_PATTERN.search(result.text))
 
 
-def pieces(text: str) -> set[bytes]:
-    data = f"  {text.lower()}  ".encode(errors="replace")
-    return {data[at : at + 4] for at in range(len(data) - 3)}
+def _may_quote_a_failure(result: ToolMessage) -> bool:
+    """An agent's answer or a list of documents can be *about* a failure, and still be research."""
+    is_an_agents_answer = isinstance(result.artifact, dict) and "sender" in result.artifact
+    is_a_list_of_documents = isinstance(result.artifact, list)
+    return is_an_agents_answer or is_a_list_of_documents
 
 
-def this_run(messages: Messages) -> list[AnyMessage]:
-    """The latest calls and results since the user's last message."""
-    newest_first = dropwhile(lambda m: m.type == "ai" and not calls_in(m), reversed(messages))
-    return list(takewhile(lambda m: m.type == "tool" or calls_in(m), newest_first))[::-1]
-
-
-def results_in(messages: Messages, tools: Sequence[Any]) -> list[ToolMessage]:
-    names = [getattr(tool, "name", None) or tool.__name__ for tool in tools]
-    called = {call["id"]: call["name"] for m in messages for call in calls_in(m)}
-    results = [m for m in messages if isinstance(m, ToolMessage)]
-    return [m for m in results if (m.name or called.get(m.tool_call_id)) in names]
-
-
-def calls_in(message: AnyMessage) -> list[ToolCall]:
-    return getattr(message, "tool_calls", [])
+def _found_nothing(result: ToolMessage) -> bool:
+    if any(block["type"] != "text" for block in result.content_blocks):
+        return False  # it holds an image or a file
+    return bool(_NO_VALUES.fullmatch(result.text))

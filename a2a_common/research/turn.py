@@ -1,101 +1,152 @@
-"""One turn of the writer. It ends in usable calls, or else in a draft of the brief."""
+"""One turn of the writer. It ends in tool calls that can run, or else in a draft of the brief.
 
-import re
-from contextlib import suppress
-from itertools import dropwhile, takewhile
-from typing import Any
+In `Turn.call_or_write`, the first row that fits decides:
 
-from langchain_core.messages import AIMessage, HumanMessage, ToolCall
-from langgraph.prebuilt import ToolNode
+    What happened                                      What the turn does
+    -------------------------------------------------  ----------------------------------
+    a call reported a loop of agents                   write from notes
+    the model failed, and not in a recoverable way     raise the error
+    it failed, and this request still needs research   ask the first source itself
+    it failed, and there is research                   write from notes, then check below
+    the reply skips the research                       ask the first source itself
+    anything else                                      keep the reply
+"""
+
+from collections.abc import Sequence
+
+from langchain_core.messages import AIMessage, SystemMessage, ToolCall
 
 from ..envelope import new_id
-from ..errors import LOOP, A2AError
+from ..errors import LOOP
 from ..log import log, printable, with_cause
-from ..model.asking import NO_TEXT, ask
-from ..model.replies import prints_a_call
-from . import results as research
-from .results import Messages, calls_in, failures_in, results_in
+from ..model import ask
+from ..model.binding import Model
+from ..model.failures import Reason, RecoverableError
+from ..model.replies import require_answer
+from . import thread
+from .nodes import WriterState
+from .notes import as_notes
+from .results import failures_in, is_research
+from .rewording import only_rewords
+from .rule import require_research
+from .toolbox import Toolbox
 
-MAX_CALLS = 10
-FAILED_CALL = re.compile("(?i)use_failed|failed to call|call validation|pars(e|ing)|malformed")
-TASK = "Now answer the last request in plain prose, from the research above. Call no tools."
+MAX_CALLS = 10  # in one round
+STEPS_PER_ROUND = 2  # LangGraph takes one step for the writer's node, and one for the tools
+SPARE_STEPS = 1  # LangGraph raises an error if a run uses its very last step
+MAX_LOG_LENGTH = 700
 
 
 class Turn:
-    def __init__(self, model: Any, messages: Messages, tools: Any, node: ToolNode, id: str) -> None:
-        self.model, self.trace_id, self.offered = model, id, node.tools_by_name
-        self.sources = list(self.offered.values())[: len(tools)]  # a function is now a tool
-        # A cancelled run leaves calls with no results in its checkpoint, which providers refuse.
-        answered = {m.tool_call_id for m in messages if m.type == "tool"}
-        self.messages = [m for m in messages if all(c["id"] in answered for c in calls_in(m))]
-        self.run = run = research.this_run(self.messages)
-        self.rounds_used = sum(any(c["name"] in self.offered for c in calls_in(m)) for m in run)
-        self.results = results_in(run, self.sources)
-        self.found = list(filter(research.is_research, results_in(self.messages, self.sources)))
-        if any(m in self.found for m in self.results) and (gaps := failures_in(self.results)):
-            log.warning("[%s] writing without part of the research: %s", printable(id), gaps)
+    """What the writer knows as a turn starts, and the two ways to end that turn."""
 
-    async def call_or_write(self, last_chance_to_research: bool) -> AIMessage:
-        if LOOP in failures_in(results_in(self.run, list(self.offered.values()))):
-            return await self.write_from_notes(LOOP)  # more rounds at each depth would multiply
+    def __init__(
+        self, model: Model, prompt: str, state: WriterState, toolbox: Toolbox, max_rounds: int
+    ) -> None:
+        self.model = model
+        self.toolbox = toolbox
+        self.trace_id = printable(state["trace_id"])
+        self.messages = [SystemMessage(prompt), *thread.without_unanswered_calls(state["messages"])]
+
+        self.run = thread.this_run(self.messages)
+        self.run_results = thread.results_in(self.run, toolbox.sources)
+        self._warn_of_partial_research()
+
+        # The cap is `max_rounds`, or less if the caller's `recursion_limit` is near.
+        rounds_used = sum(thread.calls_any(message, toolbox.all) for message in self.run)
+        rounds_that_fit = (state["remaining_steps"] - SPARE_STEPS) // STEPS_PER_ROUND
+        self.rounds_left = min(max_rounds - rounds_used, rounds_that_fit)
+
+    async def call_or_write(self) -> AIMessage:
+        """Offer the model its tools, and decide by the table at the top of this file."""
+        if self._agents_are_looping():
+            return await self.write_from_notes(LOOP)  # more calls would only feed the loop
+
         try:
-            reply = self.usable(await ask(self.model, self.messages, list(self.offered.values())))
-        except A2AError as error:
-            if not error.try_plain:
-                raise
-            wanted_a_call = not error.__cause__ or FAILED_CALL.search(with_cause(error))
-            if not self.results and (wanted_a_call or not self.found):
-                return self.ask_anyway(with_cause(error), beside=[])
-            reply = await self.write_from_notes(with_cause(error))
-        asks = any(self.offered[call["name"]] in self.sources for call in reply.tool_calls)
-        may_yet_ask = reply.tool_calls and not last_chance_to_research
-        needs_no_call = self.results or asks or may_yet_ask
-        if needs_no_call or research.only_rewords([*self.messages, reply], self.sources):
-            return reply
-        return self.ask_anyway("the model did not ask", beside=reply.tool_calls)
+            reply = await ask(self.model, self.messages, self.toolbox.all)
+            reply = self._keep_usable_calls(reply)
+        except RecoverableError as error:
+            why = with_cause(error)
+            if self._needs_research_after(error.reason):
+                return self._ask_first_source(why)
+            reply = await self.write_from_notes(why)
 
-    def usable(self, reply: AIMessage) -> AIMessage:
-        calls: list[ToolCall] = []
-        for call in reply.tool_calls:
-            with suppress(KeyError, ValueError):  # an unknown tool, or wrong arguments
-                tool = self.offered[call["name"]]
-                if tool.args_schema and callable(tool.tool_call_schema):
-                    tool.tool_call_schema(**call["args"])
-                calls.append(call)
-        calls = calls[:MAX_CALLS]
-        if dropped := [c["name"] for c in reply.tool_calls if not any(c is kept for kept in calls)]:
-            self.note(f"dropping {len(dropped)} unusable or surplus calls: {dropped}")
-        if dropped and not calls:
-            raise A2AError("no usable call came", try_plain=True)
-        taken = {None, "", *(call["id"] for m in self.messages for call in calls_in(m))}
-        if len({call["id"] for call in calls} - taken) == len(reply.tool_calls):
-            return reply  # as it came: none was dropped, and each has an id of its own
-        return AIMessage("", tool_calls=[call | {"id": new_id()} for call in calls])
-
-    def ask_anyway(self, why: str, beside: list[ToolCall]) -> AIMessage:
-        """Send each request since the last answer, as "Try again" alone is no question."""
-        newest_first = dropwhile(lambda m: m.type != "human", reversed(self.messages))
-        unanswered = takewhile(lambda m: m.type != "ai" or calls_in(m), newest_first)
-        requests = [m.text for m in unanswered if m.type == "human"]
-        query = "\n".join(dict.fromkeys(reversed(requests)))  # in order, each once
-        tool = self.sources[0]
-        self.note(f"sending the request itself to {tool.name}: {why}")
-        args = {next(iter(tool.args)): query} if tool.args else {}
-        call = ToolCall(name=tool.name, args=args, id=new_id())
-        return AIMessage("", tool_calls=[call, *beside][:MAX_CALLS])
-
-    async def write_from_notes(self, why: str = "the cap on calls is reached") -> AIMessage:
-        if self.results:  # spend no request on failed calls alone
-            research.require_research(self.messages, self.sources)
-        self.note(f"writing from notes: {why}")
-        prompt, *said = [m for m in self.messages if not calls_in(m)]
-        labels = {"human": "Request", "ai": "Writer"}
-        kinds = ["Research" if m in self.found else labels.get(m.type, "Note") for m in said]
-        notes = [f"{kind}: {m.text}" for kind, m in zip(kinds, said, strict=True) if m.text]
-        reply = await ask(self.model, [prompt, HumanMessage("\n\n".join([*notes, TASK]))])
-        if reply.tool_calls or prints_a_call(reply.text, self.offered.values()):
-            raise A2AError(NO_TEXT, "empty")
+        if self._skips_research(reply):
+            return self._ask_first_source("the model did not ask", beside=reply.tool_calls)
         return reply
 
-    def note(self, text: str) -> None:
-        log.info("[%s] %s", printable(self.trace_id), printable(text[:700]))
+    async def write_from_notes(self, why: str = "the cap on calls is reached") -> AIMessage:
+        """Ask for the brief with the thread as plain text, and with no tools on offer."""
+        if self.run_results:  # if every call failed, stop now and do not pay for a request
+            require_research(self.messages, self.toolbox.sources)
+        self._log(f"writing from notes: {why}")
+
+        reply = await ask(self.model, as_notes(self.messages, self.toolbox.sources))
+        require_answer(reply, self.toolbox.all)  # the model may still try to call a tool
+        return reply
+
+    def _agents_are_looping(self) -> bool:
+        return LOOP in failures_in(thread.results_in(self.run, self.toolbox.all))
+
+    def _needs_research_after(self, reason: Reason) -> bool:
+        """The model failed. Must a source be asked before the brief is written?"""
+        if self.run_results:
+            return False
+        if reason is Reason.GARBLED_REPLY:
+            return True  # the model may have been trying to call one
+
+        # If the thread has earlier research, this request may only ask to reword it.
+        earlier_results = thread.results_in(self.messages, self.toolbox.sources)
+        return not any(is_research(result) for result in earlier_results)
+
+    def _skips_research(self, reply: AIMessage) -> bool:
+        """Would keeping this reply lead to a brief for which no source was asked?"""
+        if self.run_results or thread.calls_any(reply, self.toolbox.sources):
+            return False
+        if reply.tool_calls and self.rounds_left > 1:
+            return False  # it calls other tools now, and may ask a source in the next round
+        return not only_rewords([*self.messages, reply], self.toolbox.sources)
+
+    def _ask_first_source(self, why: str, beside: Sequence[ToolCall] = ()) -> AIMessage:
+        """Make the call that the model did not make, with the user's own words as its argument."""
+        source = self.toolbox.sources[0]
+        self._log(f"sending the request itself to {source.name}: {why}")
+
+        args = {}
+        if source.args:
+            first_parameter = next(iter(source.args))
+            args[first_parameter] = thread.unanswered_requests(self.messages)
+        calls = [ToolCall(name=source.name, args=args, id=new_id()), *beside]
+        return AIMessage("", tool_calls=calls[:MAX_CALLS])
+
+    def _keep_usable_calls(self, reply: AIMessage) -> AIMessage:
+        """Drop the calls that cannot run or are too many. Give each call an id of its own."""
+        kept: list[ToolCall] = []
+        dropped: list[str] = []
+        for call in reply.tool_calls:
+            if len(kept) < MAX_CALLS and self.toolbox.can_run(call):
+                kept.append(call)
+            else:
+                dropped.append(call["name"])
+
+        if not dropped and self._have_new_ids(kept):
+            return reply  # unchanged, because a provider may want its own message back
+        if dropped:
+            self._log(f"dropping {len(dropped)} unusable or surplus calls: {dropped}")
+        if not kept:
+            raise RecoverableError("no usable call came", reason=Reason.GARBLED_REPLY)
+        return AIMessage("", tool_calls=[call | {"id": new_id()} for call in kept])
+
+    def _have_new_ids(self, calls: Sequence[ToolCall]) -> bool:
+        """Does each call have an id that no other call has, here or earlier in the thread?"""
+        taken = {call["id"] for message in self.messages for call in thread.calls_in(message)}
+        new_ids = {call["id"] for call in calls if call["id"]} - taken
+        return len(new_ids) == len(calls)
+
+    def _warn_of_partial_research(self) -> None:
+        gaps = failures_in(self.run_results)
+        if gaps and any(is_research(result) for result in self.run_results):
+            log.warning("[%s] writing without part of the research: %s", self.trace_id, gaps)
+
+    def _log(self, text: str) -> None:
+        log.info("[%s] %s", self.trace_id, printable(text[:MAX_LOG_LENGTH]))

@@ -1,0 +1,101 @@
+"""Sends a call to another agent: with the token, under one deadline, and again if that is safe.
+
+A transport is the part of an httpx client that does the sending.
+"""
+
+import asyncio
+import random
+import time
+from asyncio import sleep
+from contextlib import aclosing
+
+import httpx
+
+from ..current_request import DEPTH_HEADER, current_request
+from ..envelope import MAX_MESSAGE_LENGTH
+from ..errors import A2AError
+from ..network import AGENT_IDLE_SECONDS, PooledTransport, retry_after
+from ..settings import settings
+
+MAX_TRIES = 3
+BUSY_STATUSES = (429, 503)  # "too many requests" and "unavailable": the work has not started
+FIRST_WAIT_SECONDS = 0.6
+# In JSON, one character can take 12 bytes. The rest is room for the other fields.
+MAX_REPLY_BYTES = 13 * MAX_MESSAGE_LENGTH
+
+
+class GuardedTransport(httpx.AsyncBaseTransport):
+    """Gives each call A2A_TIMEOUT seconds in all. It tries again only if the agent is down or busy.
+
+    A call that broke halfway is not sent again, because the agent may have done the work.
+    """
+
+    def __init__(self, token: str | None = None) -> None:
+        self.token = (token or "").strip()
+        self.connections = PooledTransport(AGENT_IDLE_SECONDS)
+
+    async def handle_async_request(self, request: httpx.Request) -> httpx.Response:
+        self._set_headers(request)
+
+        # httpx's own timeout starts again at each byte, so a slow reply could go on for ever.
+        # We turn it off, and put one deadline around the whole call.
+        request.extensions["timeout"] = {}
+        seconds = settings().a2a_timeout
+        async with asyncio.timeout(seconds):
+            response = await self._post_with_retries(request, seconds)
+
+        # httpx logs the URL next, so we remove the parts that can hold a secret.
+        if request.url.userinfo or request.url.query:
+            request.url = request.url.copy_with(userinfo=b"", query=None)
+        return response
+
+    def _set_headers(self, request: httpx.Request) -> None:
+        request.headers["user-agent"] = "a2a-tutorial"
+
+        served = current_request()
+        request.headers[DEPTH_HEADER] = str(served.depth + 1 if served else 1)
+
+        if request.url.userinfo:  # httpx has made a header from the URL's name and password
+            request.headers.pop("authorization", None)
+        if self.token:
+            request.headers["authorization"] = f"Bearer {self.token}"
+
+    async def _post_with_retries(self, request: httpx.Request, seconds: float) -> httpx.Response:
+        deadline = time.monotonic() + seconds
+
+        for attempt in range(1, MAX_TRIES):  # every try but the last
+            wait = _wait_after(attempt, seconds)
+            try:
+                response = await self._post_once(request)
+            except httpx.ConnectError:
+                await sleep(wait)  # the agent may still be starting
+                continue
+
+            if response.status_code not in BUSY_STATUSES:
+                return response
+            wait = max(wait, retry_after(response.headers))
+            if time.monotonic() + wait > deadline:
+                return response  # there is no time left to wait
+            await sleep(wait)
+
+        return await self._post_once(request)  # the last try: its result or its error is final
+
+    async def _post_once(self, request: httpx.Request) -> httpx.Response:
+        """Send the request, and read the whole reply unless it is too long."""
+        body = bytearray()
+        async with aclosing(await self.connections.handle_async_request(request)) as response:
+            async for chunk in response.aiter_bytes():
+                body += chunk
+                if len(body) > MAX_REPLY_BYTES:
+                    raise A2AError("the reply's message is too long: ask for less")
+
+        # We keep only this header. A cookie would pass from one user's call to the next.
+        headers = {"retry-after": response.headers.get("retry-after", "").encode()}
+        return httpx.Response(response.status_code, headers=headers, content=bytes(body))
+
+
+def _wait_after(attempt: int, timeout: float) -> float:
+    """The seconds to wait before the next try. Each wait is longer than the one before."""
+    first_wait = min(FIRST_WAIT_SECONDS, timeout / 10)  # shorter if A2A_TIMEOUT is very short
+    spread = random.uniform(1, 1.5)  # so that many callers do not all come back at the same moment
+    return first_wait * attempt * spread

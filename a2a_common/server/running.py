@@ -1,0 +1,72 @@
+"""Runs a graph for a caller: what goes into it, and what may come out of it."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from traceback import format_tb
+from typing import Any
+from uuid import uuid4
+
+import openai
+from langchain_core.exceptions import ModelError
+from langchain_core.messages import AIMessage, HumanMessage
+from langchain_core.runnables import Runnable, RunnableConfig
+from pydantic_core import to_json
+
+from ..envelope import A2AMessage
+from ..errors import A2AError
+from ..log import log
+from ..model.failures import explain
+from ..model.replies import text_of
+from .deadline import deadline
+
+Graph = Runnable[Any, Any]  # any graph whose state has `messages`
+NO_ANSWER = "the graph gave no answer: it must end on an AIMessage with text"
+
+
+def run_config(request: A2AMessage, thread_id: str | None = None) -> RunnableConfig:
+    """The graph's config: the request's `trace_id`, `model` and `hints`, and a new thread."""
+    options = request.model_dump(include={"trace_id", "model", "hints"}, exclude_none=True)
+    options["thread_id"] = thread_id or str(uuid4())
+    return {"configurable": options}
+
+
+def final_text(state: dict[str, Any]) -> str:
+    """The graph's answer. Raise an `A2AError` if the graph ended without one."""
+    if "__interrupt__" in state:  # it has paused, so its last message is only a draft
+        raise A2AError(NO_ANSWER, "empty")
+    if state.get("structured_response") is not None:
+        return to_json(state["structured_response"]).decode()
+
+    # If the graph added nothing, its last message is the caller's own question.
+    last = state["messages"][-1] if state.get("messages") else None
+    if not isinstance(last, AIMessage) or last.tool_calls:
+        raise A2AError(NO_ANSWER, "empty")
+
+    text = text_of(last)
+    if not text:
+        raise A2AError(NO_ANSWER, "empty")
+    return text
+
+
+@contextmanager
+def safe_errors(name: str) -> Iterator[None]:
+    """Turn any error in the `with` block into an `A2AError`, which is safe to send to a caller."""
+    try:
+        yield
+    except A2AError:
+        raise
+    except (openai.APIError, ModelError) as error:  # the graph asked a model without our `ask`
+        # OpenAI's own library reads the same settings as we do.
+        raise explain(error, from_settings=isinstance(error, openai.APIError)) from error
+    except Exception as error:
+        log.error("Traceback of the %s's graph:\n%s", name, "".join(format_tb(error.__traceback__)))
+        raise A2AError(f"the graph failed: see the {name}'s log") from error
+
+
+async def run_graph(graph: Graph, name: str, request: A2AMessage, thread_id: str) -> A2AMessage:
+    """For a route of your own: run the graph under the deadline, or raise an `A2AError`."""
+    async with deadline():
+        with safe_errors(name):
+            question = {"messages": [HumanMessage(request.message)]}
+            result = await graph.ainvoke(question, run_config(request, thread_id))
+            return A2AMessage(sender=name, message=final_text(result), trace_id=request.trace_id)
