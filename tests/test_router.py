@@ -4,6 +4,7 @@ import asyncio
 import re
 from contextlib import contextmanager
 
+import httpx
 import pytest
 from fastapi import Depends, FastAPI, Response
 from helpers import (
@@ -26,7 +27,8 @@ from langgraph.types import interrupt
 from pydantic import BaseModel
 
 from a2a_common.errors import A2AError
-from a2a_server import a2a_router
+from a2a_common.server import guarded_router
+from a2a_server import A2AMessage, a2a_router
 from researcher_agent import researcher_app
 from writer_agent import build_writer
 
@@ -196,3 +198,34 @@ def test_the_apps_own_routes_dependencies_and_handlers_still_work():
     with serve_app(app) as url:
         assert http.post(url + "/ping").json() == "pong"
         assert http.post(url + "/closed/a2a", json=ASK).status_code == 403
+
+
+def test_every_post_on_a_guarded_router_is_guarded(monkeypatch):
+    router, app = guarded_router("critic", "Judges."), FastAPI()
+
+    @router.post("/blocking")
+    def echo(request: A2AMessage) -> A2AMessage:
+        return A2AMessage(sender="critic", message=f"trace {request.trace_id}")
+
+    app.include_router(router)
+    with serve_app(app) as url:
+        assert re.fullmatch(
+            "trace [0-9a-f]{9}", http.post(url + "/blocking", json=ASK).json()["message"]
+        )
+        monkeypatch.setenv("A2A_TOKEN", "s3cret")
+        assert http.post(url + "/blocking", json=ASK).status_code == 401
+
+
+def test_nothing_of_a_request_outlives_it(peer, tool):
+    """With httpx's ASGI transport, the server runs in the caller's own task."""
+    app = FastAPI()
+    app.include_router(a2a_router(adds(AIMessage("fine")), "critic", "Judges."))
+
+    async def serve_then_call():
+        async with httpx.AsyncClient(transport=httpx.ASGITransport(app)) as client:
+            served = await client.post("http://app/a2a", json=ASK, headers={"a2a-depth": "5"})
+        assert served.status_code == 200
+        await tool.ainvoke({"query": "?"})
+
+    asyncio.run(serve_then_call())
+    assert peer.headers[0]["a2a-depth"] == "1"

@@ -310,3 +310,8 @@ def test_an_ordinary_tools_own_error_stays_text(model):
     writer = build_writer([StructuredTool.from_function(look, handle_tool_error=True)])
     with pytest.raises(NoResearchError, match=r"brief\. no such\\npage"):
         brief_of(writer, request="fail")
+
+
+def test_two_tools_may_not_share_a_name(tool):
+    with pytest.raises(ValueError, match="two tools have the name 'look'"):
+        build_writer([look, tool], other_tools=[look])
