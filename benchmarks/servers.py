@@ -46,7 +46,7 @@ def serve(app: str, port: int = 0, flags: Sequence[str] = (), **env: str) -> Ite
         process = psutil.Popen(
             [sys.executable, "-m", *command, "--port", str(port)],
             cwd=folder,
-            env=os.environ | env | {"PYTHONPATH": str(ROOT)},
+            env=os.environ | {"PYTHONPATH": str(ROOT)} | env,
             stdout=log,
             stderr=subprocess.STDOUT,
         )
