@@ -64,7 +64,7 @@ def build_writer(
     builder.add_node("writer", writer_node(write))
     builder.add_node("tools", tools_node(ToolNode(toolbox.all, handle_tool_errors=True)))
     builder.add_edge(START, "writer")
-    builder.add_conditional_edges("writer", calls_or_end, ["tools", END])  # like `tools_condition`
+    builder.add_conditional_edges("writer", calls_or_end, ["tools", "writer", END])
     builder.add_edge("tools", "writer")
     return builder.compile(checkpointer).with_config(max_concurrency=MAX_TASKS)
 

@@ -1,9 +1,10 @@
 """The writer's promise over whole conversations, on seeded random input."""
 
 import json
+from functools import partial
 from uuid import uuid4
 
-from helpers import call, calls, envelope, model_error, says
+from helpers import call, calls, envelope, model_error, reply, says
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from langchain_core.messages import AIMessage, HumanMessage, ToolMessage
@@ -19,6 +20,7 @@ FACTS = {
     "phones": "Bell patented his speaking device, 1876.",
 }
 topics = st.sampled_from(list(FACTS))
+TRIES = 3  # an error lasts this long, so the client's own retries do not get past it
 CLOCK = call("{}", "clock", "clock_1")
 turns = st.one_of(
     topics.map(FACTS.get),  # from memory, from the research, or a rewording: the model cannot say
@@ -34,12 +36,26 @@ turns = st.one_of(
         ]
     ),
 )
+# Neither a refusal of the tools nor a garbled reply.
+OTHER_ERRORS = [
+    model_error(401),
+    model_error(403, message="this key may not use tools"),
+    model_error(404),
+    model_error(409, message="the toolkit is locked"),
+    model_error(429, "insufficient_quota"),
+    model_error(500, message="cannot parse the configuration"),
+    model_error(503),
+    model_error(200),
+    reply({"choices": []}),
+    reply(b"<html>", content_type="text/html"),
+]
 requests = st.fixed_dictionaries(
     {
         "topic": topics,
         "handed_over": st.booleans(),
         "turns": st.lists(turns, max_size=4),
         "at_last": topics,
+        "error": st.none() | st.sampled_from(OTHER_ERRORS),
         "up": st.lists(st.booleans(), min_size=1, max_size=2),
         "limit": st.sampled_from([4, 6, 25]),
     }
@@ -49,6 +65,11 @@ requests = st.fixed_dictionaries(
 def clock() -> str:
     """The time."""
     return "It is noon."
+
+
+def send(error, errors_sent, request):
+    errors_sent.append(error)
+    return error
 
 
 def hand_over():
@@ -63,7 +84,9 @@ def test_each_brief_follows_its_research_or_rewords_some(model, peer, tool, conv
     researched = set()
     for step in conversation:
         fact = FACTS[step["topic"]]
-        model.script(*step["turns"], FACTS[step["at_last"]])
+        errors_sent = []
+        errors = [partial(send, step["error"], errors_sent)] * TRIES if step["error"] else []
+        model.script(*step["turns"], *errors, FACTS[step["at_last"]])
         peer.script(*[envelope(fact) if up else envelope("down", 500) for up in step["up"]])
         messages = [HumanMessage(f"Write on {step['topic']}."), *hand_over() * step["handed_over"]]
         config = {"configurable": {"thread_id": "1"}, "recursion_limit": step["limit"]}
@@ -74,6 +97,7 @@ def test_each_brief_follows_its_research_or_rewords_some(model, peer, tool, conv
             assert "down" in str(error) or "model" in str(error)
         answered = any(step["up"][: len(peer.requests)])
         if brief is not None:
+            assert not errors_sent
             assert brief.type == "ai" and brief.text in FACTS.values() and not brief.tool_calls
             if peer.requests:
                 assert answered and fact in json.dumps(model.requests[-1])
@@ -81,4 +105,5 @@ def test_each_brief_follows_its_research_or_rewords_some(model, peer, tool, conv
                 assert brief.text in researched
         if answered:
             researched |= {fact, brief and brief.text}
-        assert len(peer.requests) <= 30 and len(model.requests) <= 7 and model.refused == []
+        assert len(model.requests) <= 7 + len(errors_sent[1:])
+        assert len(peer.requests) <= 30 and model.refused == []

@@ -3,15 +3,17 @@
 import asyncio
 from collections.abc import Sequence
 from functools import partial
+from itertools import takewhile
 from typing import Any
 
 from anyio import to_thread
-from langchain_core.messages import AIMessage, BaseMessage
+from langchain_core.messages import AIMessage, BaseMessage, SystemMessage, merge_message_runs
 from langchain_core.runnables import RunnableConfig
+from langchain_openai.chat_models.base import BaseChatOpenAI
 from langgraph.constants import TAG_NOSTREAM
 
 from ..blocking import called_by_invoke
-from ..errors import NoResearchError
+from ..errors import A2AError, NoResearchError
 from ..settings import settings
 from .binding import Model, Tools, unwrapped, with_tools
 from .configured import ConfiguredModel, chat_model
@@ -50,16 +52,27 @@ async def _request(
     """One request to the model, under the deadline."""
     from_settings = isinstance(unwrapped(model), ConfiguredModel)
     seconds = settings().a2a_timeout
+    messages = _with_one_system_message(messages)
+
     try:
-        if tools:
-            model = with_tools(model, tools)
+        bound = with_tools(model, tools) if tools else model
         async with asyncio.timeout(seconds):
-            reply = await _invoke_model(model, messages, config, from_settings)
+            reply = await _invoke_model(bound, messages, config, from_settings)
         if not isinstance(reply, AIMessage):
             raise TypeError(f"the reply is a {type(reply).__name__}, not an AIMessage")
+    except A2AError:
+        raise
     except Exception as error:  # each provider's library has errors of its own
         raise explain(error, from_settings=from_settings) from error
     return cleaned(reply)
+
+
+def _with_one_system_message(messages: Sequence[BaseMessage]) -> Sequence[BaseMessage]:
+    """Our prompt and the caller's can both be at the start. Some providers allow only one."""
+    prompts = list(takewhile(lambda message: isinstance(message, SystemMessage), messages))
+    if len(prompts) < 2:
+        return messages
+    return [*merge_message_runs(prompts), *messages[len(prompts) :]]
 
 
 async def _invoke_model(
@@ -67,8 +80,12 @@ async def _invoke_model(
 ) -> BaseMessage:
     # This tag keeps the reply out of the graph's stream. Nobody sees it before we have checked it.
     config = config | {"tags": [TAG_NOSTREAM]}
+
+    # We also ask for the reply in one piece, because a streamed one loses the model's refusal.
+    # Other classes may not accept this argument.
     options: dict[str, Any] = {}
-    if getattr(model, "streaming", None) is False:
+    inner = unwrapped(model)
+    if isinstance(inner, BaseChatOpenAI) and not inner.streaming:
         options["stream"] = False
 
     # The async client of a user's own model may work only on the user's own event loop, and

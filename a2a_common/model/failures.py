@@ -8,12 +8,14 @@ from enum import Enum, auto
 
 import httpx
 import openai
+import pydantic
 from langchain_core import exceptions as langchain
 
 from ..errors import A2AError, Status
 from ..network import local_fault, retry_after
 
 DECLINED = "the model declined to answer: reword the request"
+NO_TEXT = "the model sent no text, or a tool call that cannot be used: try another model"
 CUT_OFF = "the model's answer was cut off: ask for less"
 
 TIMED_OUT = (TimeoutError, openai.APITimeoutError, langchain.ModelTimeoutError)
@@ -28,15 +30,23 @@ BUSY_STATUSES = (429, 503, 529)
 
 # Some libraries give no HTTP status, but raise the LangChain error that stands for it.
 STATUS_OF_ERROR = {
+    langchain.ModelInvalidRequestError: 400,
     langchain.ModelAuthenticationError: 401,
+    langchain.ModelPermissionDeniedError: 403,
+    langchain.ModelNotFoundError: 404,
     langchain.ModelRateLimitError: 429,
+    langchain.ModelAPIError: 500,
 }
 MEANING_OF_STATUS = {
+    400: ", so it refused the request",
     401: ", so it refused the key",
     402: ", so the account is out of credit",
+    403: ", so the key may not use it",
+    404: ", so it was not found",
+    500: ", so its server failed",
 }
 # This advice is only for the model that our settings name.
-CHECK_THE_URL = ": check OPENAI_MODEL, and that OPENAI_BASE_URL ends in /v1"
+CHECK_THE_URL = ": check OPENAI_MODEL, and that OPENAI_BASE_URL ends in /v1 (on Azure, /openai/v1)"
 ADVICE_FOR_STATUS = {
     400: ": check OPENAI_MODEL and OPENAI_TEMPERATURE, or shorten the request",
     401: ": check OPENAI_API_KEY; a key set in the shell wins over .env",
@@ -46,6 +56,7 @@ ADVICE_FOR_STATUS = {
 }
 OTHER_ADVICE = ": try again, or check OPENAI_MODEL and the server at OPENAI_BASE_URL"
 
+MENTIONS_TOOLS = re.compile(r"\btools?(\b|_)")  # tool, tools and tool_choice, but not toolkit
 # How providers say that the model tried to call a tool, and got the syntax wrong.
 BROKEN_CALL = re.compile("use_failed|failed to call|call validation|parse|parsing|malformed")
 
@@ -69,65 +80,78 @@ class RecoverableError(A2AError):
 
 def explain(error: Exception, *, from_settings: bool) -> A2AError:
     """Our error for a model's error. `from_settings` says whether our settings made that model."""
-    if isinstance(error, A2AError):
-        return A2AError(error.message, error.status, error.http)
     if isinstance(error, TIMED_OUT):
         return A2AError("the model timed out: increase A2A_TIMEOUT", http=504)
     if isinstance(error, UNREACHABLE):
         address = "OPENAI_BASE_URL" if from_settings else "its address"
         fix = local_fault(error) or f"Start it, or check {address}"
         return A2AError(f"cannot reach the model. {fix}")
-    if isinstance(error, langchain.ContextOverflowError) or "context_length_exceeded" in _words(
-        error
-    ):
+    if isinstance(error, langchain.IncompleteStreamError):
+        return A2AError(CUT_OFF)
+    if _is_too_long(error):
         return A2AError("the conversation is too long for the model: start a new thread")
-    if getattr(error, "code", None) in FILTER_CODES:
+    if _is_a_refusal(error):
         return A2AError(DECLINED, "rejected", http=422)
+    if _is_an_unreadable_reply(error):
+        return RecoverableError(NO_TEXT, "empty", reason=Reason.GARBLED_REPLY)
 
-    status = _status_of(error)
-    if status:
-        return _explain_status(error, status, from_settings)
+    kind = type(error).__name__
+    if status := getattr(error, "status_code", None):
+        return _explain_status(f"the model answered HTTP {status}", status, error, from_settings)
+    for error_class, status in STATUS_OF_ERROR.items():
+        if isinstance(error, error_class):
+            return _explain_status(f"the model raised {kind}", status, error, from_settings)
 
+    # We do not know this error, so we do not guess. It ends the run.
     advice = CHECK_THE_URL if from_settings else ""
-    message = f"the model sent an error or no chat reply{advice}"
-    return RecoverableError(message, reason=Reason.TOOLS_REFUSED)
+    return A2AError(f"the model raised an error ({kind}) and gave no chat reply{advice}")
 
 
-def _explain_status(error: Exception, status: int, from_settings: bool) -> A2AError:
-    message = f"the model answered HTTP {status}"
+def _explain_status(message: str, status: int, error: Exception, from_settings: bool) -> A2AError:
     words = _words(error)
     if "insufficient_quota" in words:
         status = 402  # OpenAI sends 429 for this, but waiting would not help
 
     if status in BUSY_STATUSES:
-        response = getattr(error, "response", None)
-        wait = retry_after(response.headers) if response is not None else 0
+        headers = getattr(getattr(error, "response", None), "headers", {})
+        wait = retry_after(headers)
         return A2AError("the model is busy: try again shortly", http=503, retry_after=wait)
 
     message += MEANING_OF_STATUS.get(status, "")
     if from_settings:
         message += ADVICE_FOR_STATUS.get(status, OTHER_ADVICE)
 
-    if not _is_about_the_tools(status, words):
+    if not _may_be_about_the_tools(status, words):
         return A2AError(message)
     if BROKEN_CALL.search(words):
         return RecoverableError(message, reason=Reason.GARBLED_REPLY)
     return RecoverableError(message, reason=Reason.TOOLS_REFUSED)
 
 
-def _is_about_the_tools(status: int, words: str) -> bool:
+def _may_be_about_the_tools(status: int, words: str) -> bool:
     """Most providers refuse tools with a 400 or a 422. Some use a 404 or a 500, and say so."""
-    return status in (400, 422) or "tool" in words
+    if status in (400, 422):
+        return True
+    return status in (404, 500, 501) and bool(MENTIONS_TOOLS.search(words))
 
 
-def _status_of(error: Exception) -> int | None:
-    """The HTTP status that the error has, or stands for."""
-    if status := getattr(error, "status_code", None):
-        return int(status)
-    for kind, status in STATUS_OF_ERROR.items():
-        if isinstance(error, kind):
-            return status
-    return None
+def _is_too_long(error: Exception) -> bool:
+    if isinstance(error, langchain.ContextOverflowError):
+        return True
+    return "context_length_exceeded" in _words(error)
+
+
+def _is_a_refusal(error: Exception) -> bool:
+    if isinstance(error, langchain.ModelRefusalError):
+        return True
+    return getattr(error, "code", None) in FILTER_CODES
+
+
+def _is_an_unreadable_reply(error: Exception) -> bool:
+    """A reply came, but LangChain could not make a message of it. Usually a call is broken."""
+    if isinstance(error, pydantic.ValidationError):
+        return error.title == "AIMessage"
+    return isinstance(error, langchain.OutputParserException)
 
 
 def _words(error: Exception) -> str:

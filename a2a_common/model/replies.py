@@ -7,10 +7,8 @@ from langchain_core.messages import AIMessage
 from ..errors import A2AError
 from ..log import excerpt, log
 from .binding import Tools, names_of
-from .failures import CUT_OFF, DECLINED, Reason, RecoverableError
+from .failures import CUT_OFF, DECLINED, NO_TEXT, Reason, RecoverableError
 from .markup import prints_a_call, strip_reasoning
-
-NO_TEXT = "the model sent no text, or a tool call that cannot be used: try another model"
 
 # A reply's metadata says why the model stopped. Each provider has its own key and its own words.
 STOP_REASON_KEY = re.compile("(?i)(finish|stop|done)_?reason")  # finish_reason, stopReason

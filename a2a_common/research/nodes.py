@@ -58,7 +58,10 @@ def tools_node(tool_node: ToolNode) -> Runnable[Any, Any]:
 
 def calls_or_end(state: WriterState) -> list[Send] | str:
     """After the writer's turn: run its tool calls, or end the run if it made none."""
-    calls = calls_in(state["messages"][-1])
+    last = state["messages"][-1]
+    if last.type == "tool":  # someone has corrected a result by hand, with `update_state`
+        return "writer"
+    calls = calls_in(last)
     if not calls:
         return END
 

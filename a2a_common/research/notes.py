@@ -1,5 +1,8 @@
 """Rewrites a thread as plain notes. A model can read these even if it cannot handle tool calls."""
 
+from itertools import takewhile
+from typing import Any
+
 from langchain_core.messages import AnyMessage, HumanMessage, ToolMessage
 
 from ..model.binding import Tools
@@ -10,16 +13,29 @@ WRITE_NOW = "Now answer the last request in plain prose, from the research above
 
 
 def as_notes(messages: Messages, sources: Tools) -> list[AnyMessage]:
-    """The system prompt, and then the rest of the thread as one message with labelled notes."""
+    """The system prompts, and then the rest of the thread as one message with labelled notes."""
+    prompts = list(takewhile(lambda message: message.type == "system", messages))
+    thread = [message for message in messages[len(prompts) :] if not calls_in(message)]
+
     results = results_in(messages, sources)
     research_ids = {result.tool_call_id for result in results if is_research(result)}
+    notes = [f"{_label(each, research_ids)}: {each.text}" for each in thread if each.text]
+    text = "\n\n".join([*notes, WRITE_NOW])
 
-    prompt, *thread = messages
-    notes = []
+    attachments = _attachments_in(thread)
+    if attachments:
+        return [*prompts, HumanMessage([{"type": "text", "text": text}, *attachments])]
+    return [*prompts, HumanMessage(text)]
+
+
+def _attachments_in(thread: Messages) -> list[dict[str, Any]]:
+    """The images and files that came from the user or from a tool."""
+    attachments = []
     for message in thread:
-        if message.text and not calls_in(message):
-            notes.append(f"{_label(message, research_ids)}: {message.text}")
-    return [prompt, HumanMessage("\n\n".join([*notes, WRITE_NOW]))]
+        if message.type in ("human", "tool"):
+            blocks = [block for block in message.content if isinstance(block, dict)]
+            attachments += [block for block in blocks if block.get("type") != "text"]
+    return attachments
 
 
 def _label(message: AnyMessage, research_ids: set[str]) -> str:
