@@ -8,7 +8,7 @@ That loop lives as long as the program, which keeps its connections open from ca
 import asyncio
 import os
 from collections.abc import Callable, Coroutine
-from concurrent.futures import wait
+from concurrent.futures import ThreadPoolExecutor, wait
 from functools import cache, wraps
 from threading import Thread, current_thread
 from typing import Any, ParamSpec, TypeVar
@@ -23,6 +23,9 @@ Result = TypeVar("Result")
 
 # We wait in short steps, because Windows notices Ctrl-C only between two waits.
 WAIT_STEP_SECONDS = 0.1
+# A plain `def` tool runs on a worker thread. If it calls `.invoke`, that needs another worker. With
+# asyncio's few workers, all of them could wait for each other. A thread starts only when needed.
+MAX_WORKER_THREADS = 10_000
 
 
 def node(step: Callable[..., Coroutine[Any, Any, Result]]) -> RunnableLambda[Any, Result]:
@@ -68,6 +71,7 @@ class LoopThread(Thread):
         super().__init__(daemon=True)
         self.level = level
         self.loop = asyncio.new_event_loop()
+        self.loop.set_default_executor(ThreadPoolExecutor(MAX_WORKER_THREADS))
 
     def run(self) -> None:
         self.loop.run_forever()

@@ -2,6 +2,7 @@
 
 import asyncio
 import re
+import threading
 
 import pytest
 from helpers import ANSWER, BRIEF, call, calls, envelope, model_error, says, with_tools
@@ -10,6 +11,7 @@ from langchain_core.tools import StructuredTool, Tool, ToolException
 from langgraph.checkpoint.memory import InMemorySaver
 
 from a2a_common.errors import A2AError
+from researcher_agent import researcher_app
 from writer_agent import NoResearchError, build_writer
 
 REQUEST = "Write on otters."
@@ -315,3 +317,24 @@ def test_an_ordinary_tools_own_error_stays_text(model):
 def test_two_tools_may_not_share_a_name(tool):
     with pytest.raises(ValueError, match="two tools have the name 'look'"):
         build_writer([look, tool], other_tools=[look])
+
+
+@pytest.mark.parametrize("briefs", [1, 3], ids=["invoke", "batch"])
+def test_ten_blocking_tools_that_each_invoke_a_graph(model, briefs):
+    together = threading.Barrier(10)
+
+    def research(query: str) -> str:
+        """Ask the researcher, in this process."""
+        together.wait(20)
+        return researcher_app.invoke({"messages": [query]})["messages"][-1].content
+
+    def turn(request):
+        if "tools" not in request:
+            return ANSWER
+        ten = [call(name="research", id=f"c{n}") for n in range(10)]
+        return BRIEF if "tool" in roles(request) else calls(*ten)
+
+    model.script(turn)
+    writer = build_writer([research])
+    for result in writer.batch([ask()] * briefs) if briefs > 1 else [writer.invoke(ask())]:
+        assert [m.content for m in result["messages"][2:]] == [ANSWER] * 10 + [BRIEF]
