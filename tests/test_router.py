@@ -6,7 +6,7 @@ from contextlib import contextmanager
 
 import httpx
 import pytest
-from fastapi import Depends, FastAPI, Response
+from fastapi import Depends, FastAPI, Request, Response
 from helpers import (
     ANSWER,
     ASK,
@@ -229,3 +229,23 @@ def test_nothing_of_a_request_outlives_it(peer, tool):
 
     asyncio.run(serve_then_call())
     assert peer.headers[0]["a2a-depth"] == "1"
+
+
+def test_middleware_that_replays_the_body_is_no_hang_up():
+    async def slowly(state):
+        await asyncio.sleep(0.3)
+        return {"messages": [AIMessage("fine")]}
+
+    app = FastAPI()
+    app.include_router(a2a_router(graph_of(slowly), "critic", "Judges."))
+
+    async def replaying(scope, receive, send):
+        body = await Request(scope, receive).body()
+
+        async def replay():
+            return {"type": "http.request", "body": body}
+
+        await app(scope, replay, send)
+
+    with serve_app(replaying, lifespan="off") as url:
+        assert http.post(url + "/a2a", json=ASK).json()["message"] == "fine"

@@ -12,6 +12,7 @@ from ..settings import settings
 
 # A run gets a little less than A2A_TIMEOUT, so that our error arrives before the caller gives up.
 SHARE_OF_TIMEOUT = 0.9
+WATCH_STEP_SECONDS = 0.1
 HUNG_UP = "the caller hung up"
 
 
@@ -35,7 +36,10 @@ async def stop_at_hang_up(http: Request) -> AsyncIterator[None]:
     timer = asyncio.timeout(None)
 
     async def watch() -> None:
-        await http.receive()
+        while (await http.receive())["type"] != "http.disconnect":
+            await asyncio.sleep(
+                WATCH_STEP_SECONDS
+            )  # some middleware sends the body again and again
         timer.reschedule(asyncio.get_running_loop().time())
 
     watcher = asyncio.create_task(watch())
