@@ -15,6 +15,7 @@ DEPTH_HEADER = "a2a-depth"  # carries `depth` from one agent to the next
 class ServedRequest:
     trace_id: str
     depth: int = 1  # 1 if a user called us, 2 if a user called the agent that called us, and so on
+    may_have_acted: bool = False  # the graph has started a tool or a second node
     cancelled: bool = (
         False  # the request has failed or its caller has gone, so all work should stop
     )

@@ -5,6 +5,9 @@ from typing import Literal
 
 Status = Literal["completed", "empty", "rejected", "failed"]
 
+# "Too many requests" and "unavailable". With these, a server says that it has not done the work.
+TRY_AGAIN_STATUSES = (429, 503)
+
 # A failure crosses to another process as text, and that process looks for these words in it.
 # If you change them, change them in both services.
 CALL_FAILED = "A2A call failed"

@@ -13,12 +13,11 @@ import httpx
 
 from ..current_request import DEPTH_HEADER, current_request
 from ..envelope import MAX_MESSAGE_LENGTH
-from ..errors import A2AError
+from ..errors import TRY_AGAIN_STATUSES, A2AError
 from ..network import AGENT_IDLE_SECONDS, PooledTransport, retry_after
 from ..settings import settings
 
 MAX_TRIES = 3
-BUSY_STATUSES = (429, 503)  # "too many requests" and "unavailable": the work has not started
 FIRST_WAIT_SECONDS = 0.6
 # In JSON, one character can take 12 bytes. The rest is room for the other fields.
 MAX_REPLY_BYTES = 13 * MAX_MESSAGE_LENGTH
@@ -71,7 +70,7 @@ class GuardedTransport(httpx.AsyncBaseTransport):
                 await sleep(wait)  # the agent may still be starting
                 continue
 
-            if response.status_code not in BUSY_STATUSES:
+            if response.status_code not in TRY_AGAIN_STATUSES:
                 return response
             wait = max(wait, retry_after(response.headers))
             if time.monotonic() + wait > deadline:

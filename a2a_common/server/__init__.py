@@ -5,6 +5,7 @@ route.py      connects the guard to FastAPI
 guard.py      the steps around one request: read it, check it, run it, reply
 checks.py     who may ask, and for what
 deadline.py   stops a run that is too slow, or whose caller has gone
+progress.py   notices when a run may have acted, so that it is not repeated
 running.py    what goes into the graph, and what may come out
 """
 

@@ -9,7 +9,7 @@ from fastapi.responses import JSONResponse
 
 from ..current_request import ServedRequest, serving
 from ..envelope import A2AMessage, new_id
-from ..errors import A2AError
+from ..errors import TRY_AGAIN_STATUSES, A2AError
 from ..log import excerpt, log, with_cause
 from .checks import check_model_and_hints, check_token, read_bearer, read_depth, read_envelope
 from .deadline import deadline, stop_at_hang_up
@@ -35,7 +35,7 @@ class Guard:
                         response = await run_route(http)
         except A2AError as error:
             served.cancelled = True  # this tells any thread that still works for it to stop
-            return self._failure(error, served)
+            return self._failure(_final_if_acted(error, served), served)
 
         log.info("[%s] %s replies: completed", served.trace_id, self.name)
         return response
@@ -72,3 +72,15 @@ class Guard:
         if error.retry_after:
             headers["Retry-After"] = str(math.ceil(error.retry_after))
         return JSONResponse(reply.model_dump(exclude_none=True), error.http, headers)
+
+
+def _final_if_acted(error: A2AError, served: ServedRequest) -> A2AError:
+    """A caller tries again after "busy". If the run may have acted, that would act twice."""
+    if error.http not in TRY_AGAIN_STATUSES or not served.may_have_acted:
+        return error
+    final = A2AError(
+        "the model was busy after the run had started its work, so the run may have acted: "
+        "check what it did before you try again"
+    )
+    final.__cause__ = error.__cause__  # keeps the provider's words for our log
+    return final

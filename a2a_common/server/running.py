@@ -12,12 +12,14 @@ from langchain_core.messages import AIMessage, HumanMessage
 from langchain_core.runnables import Runnable, RunnableConfig
 from pydantic_core import to_json
 
+from ..current_request import current_request
 from ..envelope import A2AMessage
 from ..errors import A2AError
 from ..log import log
 from ..model.failures import explain
 from ..model.replies import text_of
 from .deadline import deadline
+from .progress import ProgressWatcher
 
 Graph = Runnable[Any, Any]  # any graph whose state has `messages`
 NO_ANSWER = "the graph gave no answer: it must end on an AIMessage with text"
@@ -27,7 +29,11 @@ def run_config(request: A2AMessage, thread_id: str | None = None) -> RunnableCon
     """The graph's config: the request's `trace_id`, `model` and `hints`, and a new thread."""
     options = request.model_dump(include={"trace_id", "model", "hints"}, exclude_none=True)
     options["thread_id"] = thread_id or str(uuid4())
-    return {"configurable": options}
+    config = RunnableConfig(configurable=options)
+
+    if served := current_request():
+        config["callbacks"] = [ProgressWatcher(served)]
+    return config
 
 
 def final_text(state: dict[str, Any]) -> str:

@@ -1,0 +1,39 @@
+"""Notices when a run may have acted, for example by paying a refund.
+
+A caller tries again when we say "busy". That is safe only if the run has done nothing yet.
+"""
+
+from typing import Any
+
+from langchain_core.callbacks import BaseCallbackHandler
+from langgraph.graph import START
+
+from ..current_request import ServedRequest
+
+
+class ProgressWatcher(BaseCallbackHandler):
+    """LangChain calls these methods as the graph runs. Any tool or second node counts as acting."""
+
+    run_inline = True  # call them directly, not on a thread
+
+    def __init__(self, served: ServedRequest) -> None:
+        self.served = served
+        self.first_node = ""
+
+    def on_tool_start(self, *args: Any, **kwargs: Any) -> None:
+        self.served.may_have_acted = True
+
+    def on_chain_start(
+        self, *args: Any, metadata: dict[str, Any] | None = None, **kwargs: Any
+    ) -> None:
+        """This is called for each node, and for each part of a node."""
+        if not metadata or metadata.get("langgraph_node") in (None, START):
+            return
+
+        # LangGraph gives each run of a node a path, such as "research:1f2a". The path of a node
+        # in a subgraph starts with its parent's path: "research:1f2a|think:9c0b".
+        path = metadata.get("langgraph_checkpoint_ns", "")
+        if path.startswith(self.first_node):
+            self.first_node = path  # we are still in the first node, or deeper inside it
+        elif not self.first_node.startswith(path):
+            self.served.may_have_acted = True
