@@ -1,12 +1,14 @@
 """What counts as research. Here the researcher is down, and the model answers from memory."""
 
 import json
+from contextlib import nullcontext
 from pydoc_data.topics import topics
 from typing import Annotated
 
 import pytest
-from helpers import ANSWER, BRIEF, call, calls, envelope, model_error, says, with_tools
+from helpers import ANSWER, BRIEF, call, calls, envelope, model_error, reply, says, with_tools
 from langchain_core.messages import AIMessage, HumanMessage, ToolMessage
+from langchain_tavily import TavilySearch
 from langgraph.checkpoint.memory import InMemorySaver
 from langgraph.prebuilt import InjectedState
 from langgraph.types import Command, interrupt
@@ -303,3 +305,110 @@ def test_a_failed_turn_leaves_a_thread_that_loads_with_no_warning(thread, model,
     assert "disk full" in thread.get_state(THREAD).tasks[0].error
     model.script(SHORTER)
     assert say(thread, "Then shorten the first.") == SHORTER and "unregistered" not in caplog.text
+
+
+PYTHON = "Python is a high-level programming language, known for its readable syntax."
+ON_PYTHON = "Python is a high-level language. It is known for its readable syntax."
+
+
+@pytest.fixture
+def after_python(model, peer, tool):
+    """Gives a request and the model's reply to a thread on Python, and returns the calls made."""
+
+    def go_on(request, reply):
+        model.script(reply)
+        earlier = ["Python?", *exchange(tool.name, PYTHON), AIMessage(ON_PYTHON)]
+        build_writer([tool]).invoke({"messages": [*earlier, request]})
+        return queries(peer)
+
+    return go_on
+
+
+@pytest.mark.parametrize(
+    ("asked", "reply"),
+    [
+        ("Now a brief on the Ruby programming language.", ON_PYTHON.replace("Python", "Ruby")),
+        ("now ruby", "Here is a brief on Ruby: a high-level language, known for readable syntax."),
+        ("And what about Go?", ON_PYTHON.replace("Python", "Go")),
+    ],
+)
+def test_a_new_topic_in_old_words_is_researched(after_python, asked, reply):
+    assert after_python(asked, reply) == [asked]
+
+
+@pytest.mark.parametrize(
+    ("asked", "lead_in"),
+    [
+        ("Make it shorter.", "Here is a shorter version:\n\n"),
+        ("Can I have a simpler version, please?", "I made a simpler version. "),
+        ("Only the syntax of Python.", ""),
+    ],
+)
+def test_a_rewording_may_say_what_it_is(after_python, asked, lead_in):
+    assert after_python(asked, lead_in + ON_PYTHON) == []
+
+
+@pytest.mark.parametrize(
+    "result",
+    [
+        {"query": "q", "results": []},
+        {"query": "q", "hits": [], "took": 3, "error": None},
+        {"took": 3, "hits": {"total": 0, "hits": []}},
+    ],
+    ids=repr,
+)
+def test_a_search_with_no_hits_found_nothing(model, result):
+    model.script(ROME)
+    with pytest.raises(NoResearchError, match="search found nothing"):
+        say(build_writer([source_of(result)]), "Write on Rome.")
+
+
+@pytest.mark.parametrize(
+    "result",
+    [
+        {"error": "bad key"},
+        {"query": "q", "error": ValueError("bad key")},
+        {"ok": False, "error": {"code": 401, "message": "bad key"}},
+        {"results": [], "error": "bad key"},
+    ],
+    ids=repr,
+)
+def test_a_returned_error_is_a_failure(model, result):
+    model.script(ROME)
+    with pytest.raises(NoResearchError, match="bad key"):
+        say(build_writer([source_of(result)]), "Write on Rome.")
+
+
+@pytest.mark.parametrize(
+    "result",
+    [
+        {"error": None, "results": ["a"]},
+        {"error": "", "answer": "a"},
+        {"error": "one of three indexes is down", "results": ["a"]},
+        {"results": [{"error": "a line of a log"}]},
+        {"order": 17, "returns": []},
+        "The error was {'error': ValueError('x')}.",
+        "No order has that number.",
+    ],
+    ids=repr,
+)
+def test_a_record_is_research(model, result):
+    model.script(BRIEF)
+    assert say(build_writer([source_of(result)]), "Which?") == BRIEF
+
+
+@pytest.mark.parametrize(
+    ("sent", "cause"),
+    [
+        (reply({"detail": {"error": "Unauthorized"}}, 401), "Error 401"),
+        (reply({"query": "q", "results": []}), "No search results"),
+        (reply({"query": "q", "error": None, "results": [{"content": ANSWER}]}), None),
+    ],
+)
+def test_tavily(model, peer, sent, cause):
+    writer = build_writer([TavilySearch(tavily_api_key="tvly-wrong", api_base_url=peer.url)])
+    model.script(BRIEF)
+    peer.script(sent)
+    with pytest.raises(NoResearchError, match=cause) if cause else nullcontext():
+        assert say(writer, "Otters?") == BRIEF
+    assert peer.paths == ["/search"] and peer.requests[0]["query"] == "Otters?"

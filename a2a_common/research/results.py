@@ -1,7 +1,9 @@
 """Decides whether one tool result counts as research: it has content, and is not a failure."""
 
+import json
 import re
 from collections.abc import Sequence
+from typing import Any
 
 from langchain_core.messages import ToolMessage
 
@@ -19,6 +21,10 @@ _NO_VALUES = re.compile(
     )*+""",
     re.VERBOSE,
 )
+# A search that returns a dict usually keeps its list of hits under one of these keys.
+HITS_KEYS = ("results", "hits")
+# A dict that holds an exception is not JSON. LangChain prints it as {'error': ValueError('...')}
+_HOLDS_AN_EXCEPTION = re.compile(r"\{[^{}]*'error': [\w.]+\(")
 
 
 def is_research(result: ToolMessage) -> bool:
@@ -27,33 +33,58 @@ def is_research(result: ToolMessage) -> bool:
 
 def failures_in(results: Sequence[ToolMessage]) -> str:
     """Why these results are not research, in one line. Blank if all of them are."""
-    causes = set()
+    causes: set[str] = set()
     for result in results:
-        if _found_nothing(result):
-            causes.add(f"{result.name} found nothing")
-        elif _failed(result):
+        if _failed(result) and result.text.strip():
             causes.add(result.text)
+        elif not is_research(result):
+            causes.add(f"{result.name} found nothing")
     return "; ".join(excerpt(cause, limit=MAX_CAUSE_LENGTH) for cause in sorted(causes))
 
 
 def _failed(result: ToolMessage) -> bool:
+    """A tool can fail without raising: it may return the failure as if it were a result."""
     if result.status == "error":
         return True
-
-    # A tool that wraps a call to an agent may pass on its failure as ordinary text.
-    if _may_quote_a_failure(result):
+    if _is_an_answer_or_documents(result):
         return bool(FAILED_CALL_PATTERN.match(result.text))  # only at the very start
-    return bool(FAILED_CALL_PATTERN.search(result.text))
+    if FAILED_CALL_PATTERN.search(result.text) or _HOLDS_AN_EXCEPTION.match(result.text):
+        return True
+
+    fields = _as_dict(result.text)
+    return bool(fields.get("error")) and not _hits_in(fields)
 
 
-def _may_quote_a_failure(result: ToolMessage) -> bool:
+def _found_nothing(result: ToolMessage) -> bool:
+    if any(block["type"] != "text" for block in result.content_blocks):
+        return False  # it holds an image or a file
+    if _NO_VALUES.fullmatch(result.text):
+        return True
+    return _hits_in(_as_dict(result.text)) == []
+
+
+def _is_an_answer_or_documents(result: ToolMessage) -> bool:
     """An agent's answer or a list of documents can be *about* a failure, and still be research."""
     is_an_agents_answer = isinstance(result.artifact, dict) and "sender" in result.artifact
     is_a_list_of_documents = isinstance(result.artifact, list)
     return is_an_agents_answer or is_a_list_of_documents
 
 
-def _found_nothing(result: ToolMessage) -> bool:
-    if any(block["type"] != "text" for block in result.content_blocks):
-        return False  # it holds an image or a file
-    return bool(_NO_VALUES.fullmatch(result.text))
+def _hits_in(fields: dict[str, Any]) -> list[Any] | None:
+    """A search's list of hits. None if this dict does not come from a search."""
+    for key in HITS_KEYS:
+        hits = fields.get(key)
+        if isinstance(hits, dict):  # {"hits": {"total": 0, "hits": []}}
+            return _hits_in(hits)
+        if isinstance(hits, list):
+            return hits
+    return None
+
+
+def _as_dict(text: str) -> dict[str, Any]:
+    """If a tool returns a dict, LangChain makes it into JSON text. This turns it back."""
+    try:
+        value = json.loads(text)
+    except (ValueError, RecursionError):
+        return {}
+    return value if isinstance(value, dict) else {}

@@ -3,8 +3,12 @@
 Such a reply needs no new call. We cut each text into small overlapping pieces: "tides" gives
 "tide" and "ides". If most of the reply's pieces are in the earlier text, it is a rewording.
 Pieces work better than words: "tide" is close to "tides", and some languages have no spaces.
+
+A brief on Ruby can use almost the same words as a brief on Python. So a reply is not a rewording
+if it takes a word such as "Ruby" from the request, and the research does not have that word.
 """
 
+import re
 from itertools import pairwise
 from textwrap import wrap
 
@@ -12,7 +16,7 @@ from langchain_core.messages import ToolMessage
 
 from ..model.binding import Tools
 from .results import is_research
-from .thread import Messages, is_answer, results_in
+from .thread import Messages, is_answer, results_in, unanswered_requests
 
 PIECE_BYTES = 4
 MAX_SHARE_OF_NEW_PIECES = 0.5
@@ -22,6 +26,17 @@ MAX_SHARE_OF_NEW_PIECES = 0.5
 PASSAGE_LENGTH = 800  # about one paragraph
 MIN_PASSAGES = 2  # a rewording often draws on one result and one brief
 
+_WORD = re.compile(r"\w+")
+# A word that may name a topic: any word of four letters or more, or a short name such as "Go".
+_TOPIC_WORD = re.compile(r"\w{4,}|(?<=[a-z] )[A-Z]\w*")
+# These words ask for another form, not for another topic. A model often repeats them, as in "Here
+# is a shorter version". A word that is missing from this list only costs one needless call.
+FORM_WORDS = """
+    short shorter shorten longer simple simpler simplify brief briefer concise clearer plain formal
+    casual friendly friendlier rewrite reword rephrase version summary sentence sentences paragraph
+    words bullet points list make more less this that with into please i
+"""
+
 
 def only_rewords(messages: Messages, sources: Tools) -> bool:
     """Is the last message an answer that mostly repeats earlier research, or a brief from it?"""
@@ -30,8 +45,23 @@ def only_rewords(messages: Messages, sources: Tools) -> bool:
         return False
 
     *earlier, reply = messages
+    if _takes_a_new_word(reply.text, unanswered_requests(earlier), research):
+        return False
     known_texts = [result.text for result in research] + _briefs_from(research, earlier)
     return _mostly_repeats(reply.text, known_texts)
+
+
+def _takes_a_new_word(reply: str, request: str, research: list[ToolMessage]) -> bool:
+    """Does the reply repeat a topic word of the request that no research has?"""
+    topic_words = {word.lower() for word in _TOPIC_WORD.findall(request)} - _words(FORM_WORDS)
+    new_words = topic_words & _words(reply)
+    for result in research:
+        new_words -= _words(result.text)
+    return bool(new_words)
+
+
+def _words(text: str) -> set[str]:
+    return set(_WORD.findall(text.lower()))
 
 
 def _briefs_from(research: list[ToolMessage], thread: Messages) -> list[str]:
