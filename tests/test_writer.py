@@ -115,6 +115,7 @@ def test_a_provider_that_refuses_its_own_earlier_call(writer, model):
         "I will look. <tool_call>",
         '```json\n{"name": "search", "parameters": {"q": "x"}}\n```',
         '{"tool": "call_researcher", "query": "x"}',
+        'I will ask.\n```json\n{"name": "call_researcher", "arguments": {}}\n```\nOne moment.',
         "[TOOL_CALLS]search[ARGS]{}",
         '<|python_tag|>search.call(q="x")',
         "<｜tool▁calls▁begin｜>",

@@ -1,11 +1,12 @@
 """Guards for a request to a model. A reply that is empty, cut off or refused is not an answer.
 
-configured.py   makes the model that the settings name
-asking.py       asks any model, under a deadline
-binding.py      gives a model its tools
-replies.py      reads a reply: is it an answer?
-markup.py       finds reasoning and tool calls that a model printed as text
-failures.py     puts a model's error into our own words
+configured.py      makes the model that the settings name
+asking.py          asks any model, under a deadline
+binding.py         gives a model its tools
+replies.py         reads a reply: is it an answer?
+markup.py          strips the reasoning in front of an answer
+printed_calls.py   finds a tool call that a model printed as text
+failures.py        puts a model's error into our own words
 """
 
 from .asking import ask, ask_model

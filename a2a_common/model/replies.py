@@ -8,7 +8,8 @@ from ..errors import A2AError
 from ..log import excerpt, log
 from .binding import Tools, names_of
 from .failures import CUT_OFF, DECLINED, NO_TEXT, Reason, RecoverableError
-from .markup import prints_a_call, strip_reasoning
+from .markup import strip_reasoning
+from .printed_calls import prints_a_call
 
 # A reply's metadata says why the model stopped. Each provider has its own key and its own words.
 STOP_REASON_KEY = re.compile("(?i)(finish|stop|done)_?reason")  # finish_reason, stopReason
