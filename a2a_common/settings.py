@@ -5,6 +5,7 @@ import sys
 from functools import lru_cache
 from io import StringIO
 from typing import Annotated, NoReturn
+from urllib.parse import urlsplit
 
 from charset_normalizer import from_path
 from dotenv import dotenv_values
@@ -13,7 +14,8 @@ from pydantic import AfterValidator, BaseModel, Field, HttpUrl, ValidationError
 
 from .errors import A2AError
 
-OPENAI_URL = "https://api.openai.com/v1"
+OPENAI_HOST = "api.openai.com"
+OPENAI_URL = f"https://{OPENAI_HOST}/v1"
 DEFAULT_MODEL = "gpt-5.4-mini"
 DEFAULT_GATEWAY_MODEL = "gpt-4o-mini"  # an older name, which most gateways know
 
@@ -58,7 +60,8 @@ class Settings(BaseModel, allow_inf_nan=False):
     @property
     def uses_openai(self) -> bool:
         """Is the model at OpenAI itself, and not at a gateway or a local server?"""
-        return not self.openai_base_url
+        host = urlsplit(self.openai_base_url or OPENAI_URL).hostname or ""
+        return host == OPENAI_HOST or host.endswith(f".{OPENAI_HOST}")  # eu.api.openai.com
 
 
 _FIELDS = {field.alias or name: field for name, field in Settings.model_fields.items()}

@@ -278,8 +278,37 @@ def test_an_unfinished_response(openai, monkeypatch, sent, cause):
         researcher_agent.researcher_app.invoke(REQUEST)
 
 
-def test_the_default_model_takes_its_tools_on_chat_completions(openai, monkeypatch, tool):
-    monkeypatch.delenv("OPENAI_MODEL")
-    openai.script(calls(), says(BRIEF))
-    assert brief_by(None, tool) == BRIEF and openai.paths == ["/v1/chat/completions"] * 2
-    assert openai.requests[0]["model"] == "gpt-5.4-mini" and "temperature" not in openai.requests[0]
+@pytest.mark.parametrize(
+    ("name", "base_url", "asked_for"),
+    [
+        ("gpt-5.6-luna", "", "gpt-5.6-luna"),
+        ("", "", "gpt-5.4-mini"),
+        ("", "http://api.openai.com/v1", "gpt-5.4-mini"),
+        ("gpt-5.6-luna", "http://eu.api.openai.com/v1", "gpt-5.6-luna"),
+    ],
+)
+def test_openais_own_host_gets_the_responses_api(
+    openai, monkeypatch, tool, name, base_url, asked_for
+):
+    monkeypatch.setenv("OPENAI_MODEL", name)
+    monkeypatch.setenv("OPENAI_BASE_URL", base_url)
+    monkeypatch.setenv("OPENAI_TEMPERATURE", "0.7")
+    monkeypatch.setenv("HTTP_PROXY", openai.url)  # so a named host leads to the script too
+    openai.script(response(message(BRIEF)))
+    assert brief_by(None, tool) == BRIEF
+    assert openai.paths == [(base_url or "/v1") + "/responses"] * 2
+    assert openai.requests[0]["model"] == asked_for and "temperature" not in openai.requests[0]
+    assert [offered["name"] for offered in openai.requests[0]["tools"]] == [tool.name]
+
+
+@pytest.mark.parametrize("ending", ["", "/?api-version=2024-10-21", "/openai/deployments/mine"])
+def test_the_advice_for_an_azure_endpoint_works(provider, monkeypatch, ending):
+    missing = model_error(404, "404", "Resource not found")
+    provider.script(
+        lambda _: says(ANSWER) if provider.paths[-1] == "/openai/v1/chat/completions" else missing
+    )
+    monkeypatch.setenv("OPENAI_BASE_URL", provider.url + ending)
+    with pytest.raises(A2AError, match="on Azure, /openai/v1"):
+        researcher_agent.researcher_app.invoke(REQUEST)
+    monkeypatch.setenv("OPENAI_BASE_URL", provider.url + "/openai/v1/")
+    assert researcher_agent.researcher_app.invoke(REQUEST)["messages"][-1].text == ANSWER

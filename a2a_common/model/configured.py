@@ -37,7 +37,8 @@ def chat_model(config: RunnableConfig | None = None, *, retries: int = 0) -> Cha
         temperature=temperature,
         timeout=env.a2a_timeout,
         retries=retries,
-        use_responses_api=None if env.uses_openai else False,  # few other servers have that API
+        # Some of OpenAI's models take tools only on its newer API. Few other servers have that API.
+        use_responses_api=env.uses_openai,
     )
     return model.model_copy(update={"extra_body": wanted.get("hints")})
 
@@ -50,7 +51,7 @@ def _build(
     temperature: float | None,
     timeout: float,
     retries: int,
-    use_responses_api: bool | None,
+    use_responses_api: bool,
 ) -> ConfiguredModel:
     # httpx logs each URL. So if this one holds a name and a password, we pass those separately.
     url = httpx.URL(base_url)
