@@ -18,9 +18,10 @@ async def report() -> None:
         serve("a2a_server:app", port, OPENAI_BASE_URL=model.url + "/v1") as server,
     ):
         await call_researcher.ainvoke({"query": "Warm up."})
-        print("| Calls | At the model at once | Failed | Time | CPU for each | Server's memory |")
-        print("|---|---|---|---|---|---|")
+        print("| Calls at once | Failed | Time | CPU for each | Server's memory |")
+        print("|---|---|---|---|---|")
         for calls in (50, 500):
+            httpx.post(f"{model.url}/expect/{calls}").raise_for_status()
             used, started, memory = time.process_time() + server.cpu(), time.monotonic(), 0
             answers = asyncio.gather(
                 *(call_researcher.ainvoke({"query": "?"}) for _ in range(calls))
@@ -30,6 +31,5 @@ async def report() -> None:
                 await asyncio.sleep(0.05)
             took, cpu = time.monotonic() - started, time.process_time() + server.cpu() - used
             failed = sum(answer != "an answer" for answer in answers.result())
-            peak = httpx.post(model.url + "/peak").json()
             cost = f"{took:.1f} s | {cpu / calls * 1000:.1f} ms | {memory / 1e6:.0f} MB"
-            print(f"| {calls} | {peak} | {failed} | {cost} |")
+            print(f"| {calls} | {failed} | {cost} |")

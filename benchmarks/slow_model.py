@@ -1,4 +1,4 @@
-"""A stand-in model that takes a second, and counts the requests that it holds at once."""
+"""A stand-in model that answers nobody until a whole crowd of requests is waiting."""
 
 import asyncio
 
@@ -7,20 +7,16 @@ from fastapi import FastAPI, Response
 from a2a_demo.model import completion
 
 app = FastAPI()
-count = {"now": 0, "peak": 0}
+app.state.crowd = asyncio.Barrier(1)
 
 
 @app.post("/v1/chat/completions")
 async def answer() -> Response:
-    count["now"] += 1
-    count["peak"] = max(count.values())
-    await asyncio.sleep(1)
-    count["now"] -= 1
+    await app.state.crowd.wait()
     status, headers, body = completion({"model": "stand-in"}, {"content": "an answer"})
     return Response(body, status, headers)
 
 
-@app.post("/peak")
-async def take_peak() -> int:
-    peak, count["peak"] = count["peak"], 0
-    return peak
+@app.post("/expect/{calls}")
+async def expect(calls: int) -> None:
+    app.state.crowd = asyncio.Barrier(calls)
