@@ -6,7 +6,8 @@ The server writes these facts. Code inside the graph, such as a call to another 
 from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from typing import Any
 
 DEPTH_HEADER = "a2a-depth"  # carries `depth` from one agent to the next
 
@@ -15,6 +16,7 @@ DEPTH_HEADER = "a2a-depth"  # carries `depth` from one agent to the next
 class ServedRequest:
     trace_id: str
     depth: int = 1  # 1 if a user called us, 2 if a user called the agent that called us, and so on
+    context: dict[str, Any] = field(default_factory=dict)  # who is asking: see context.py
     may_have_acted: bool = False  # the graph has started a tool or a second node
     cancelled: bool = (
         False  # the request has failed or its caller has gone, so all work should stop

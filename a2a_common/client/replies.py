@@ -1,10 +1,12 @@
 """Decides whether an agent's reply is an answer. If it is not, says why, and what to fix."""
 
+import json
 import re
 
 import httpx
 from pydantic import ValidationError
 
+from ..context import CONTEXT_HEADER, hide_values
 from ..envelope import A2AMessage, read_json, validate
 from ..errors import FAILED_CALL_PATTERN, NO_RESEARCH, A2AError
 from ..log import hide, root_of
@@ -59,7 +61,8 @@ def _no_envelope(response: httpx.Response, answered: str) -> A2AError:
 def _without_our_secrets(text: str, request: httpx.Request) -> str:
     """The other side's words may repeat our headers. They go on to a model and to the log."""
     token = request.headers.get("authorization", "").removeprefix("Bearer ")
-    return hide(text, token)
+    context = json.loads(request.headers.get(CONTEXT_HEADER, "{}"))
+    return hide_values(hide(text, token), context)
 
 
 def explain(error: Exception, name: str, url: str) -> A2AError:

@@ -1,7 +1,7 @@
 """Makes a call to an agent into a tool. If the call fails, the tool's result says so."""
 
 import time
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Sequence
 from inspect import getdoc
 from typing import Annotated, Any, Literal
 
@@ -9,9 +9,11 @@ import httpx
 from langchain_core.messages import ToolMessage
 from langchain_core.runnables import RunnableConfig
 from langchain_core.tools import BaseTool, StructuredTool
+from langgraph.runtime import get_runtime
 from pydantic import BaseModel, StringConstraints
 
 from ..blocking import blocking
+from ..context import CONTEXT_HEADER, context_header
 from ..envelope import A2AMessage, new_id
 from ..errors import failed_call_text
 from ..log import excerpt, log, printable
@@ -32,6 +34,7 @@ def a2a_tool(
     model: str | None = None,
     hints: dict[str, Any] | None = None,
     sender: str | None = None,
+    context: Sequence[str] = (),
 ) -> BaseTool:
     """Make the tool `call_<name>`. This is writer_tools.py's tool, for an agent of your choice.
 
@@ -43,6 +46,7 @@ def a2a_tool(
         model: Which of its models the agent should use.
         hints: Options for that model's provider, such as a cache key.
         sender: Your own name, for the agent's log.
+        context: The names of the values to send from your run's context, such as "customer_id".
     """
     our_name = sender or _default_sender(name)
     client = httpx.AsyncClient(transport=GuardedTransport(token=token))
@@ -52,10 +56,18 @@ def a2a_tool(
         request = A2AMessage(
             sender=our_name, message=query, trace_id=trace_id, model=model, hints=hints
         )
-        response = await client.post(url, json=request.as_request())
+        response = await client.post(url, json=request.as_request(), headers=_headers_for(context))
         return checked_reply(response, request, name)
 
     return call_agent
+
+
+def _headers_for(context_names: Sequence[str]) -> dict[str, str]:
+    if not context_names:
+        return {}
+    runtime = get_runtime()  # None if the tool was not called by a graph
+    run_context = runtime.context if runtime else None
+    return {CONTEXT_HEADER: context_header(run_context, context_names)}
 
 
 def _default_sender(agents_name: str) -> str:

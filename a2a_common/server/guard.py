@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from fastapi import Request, Response
 from fastapi.responses import JSONResponse
 
+from ..context import CONTEXT_HEADER, hide_values, read_context
 from ..current_request import ServedRequest, serving
 from ..envelope import A2AMessage, new_id
 from ..errors import TRY_AGAIN_STATUSES, A2AError
@@ -22,7 +23,8 @@ class Guard:
     """The guard of one agent."""
 
     name: str
-    models: Sequence[str]
+    models: Sequence[str]  # the models that a caller may ask for
+    context_names: Sequence[str]  # the values that a caller must send in its context
 
     async def handle(self, run_route: Handler, http: Request) -> Response:
         """Run the route if the request passes every check. Send any failure as an envelope."""
@@ -57,10 +59,11 @@ class Guard:
 
         check_model_and_hints(request, self.models)
         served.depth = read_depth(http)
+        served.context = read_context(http.headers.get(CONTEXT_HEADER), self.context_names)
 
     def _failure(self, error: A2AError, served: ServedRequest) -> JSONResponse:
         """Our log gets the raw cause. The caller gets only our own words."""
-        cause = with_cause(error)
+        cause = hide_values(with_cause(error), served.context)
         log.warning("[%s] %s replies: %s, %s", served.trace_id, self.name, error.status, cause)
 
         reply = A2AMessage(

@@ -14,13 +14,18 @@ from ..log import log
 from ..settings import settings
 from .guard import Guard
 from .route import route_class_for
-from .running import Graph, final_text, run_config
+from .running import Graph, final_text, run_config, run_context
 
 MAX_BODY_BYTES = 1024 * 1024
 
 
 def a2a_router(
-    graph: Graph, name: str, description: str, *, models: Sequence[str] = ()
+    graph: Graph,
+    name: str,
+    description: str,
+    *,
+    models: Sequence[str] = (),
+    context: Sequence[str] = (),
 ) -> APIRouter:
     """Serve any graph at `POST /a2a`. This is a2a_server.py's route, for a graph of your choice.
 
@@ -29,24 +34,28 @@ def a2a_router(
         name: The agent's name. It is the `sender` of each reply.
         description: What the agent does, in a sentence.
         models: The models that a caller may ask for.
+        context: The names of the values that a caller must send, such as "customer_id".
+            The graph finds them in `runtime.context`.
     """
-    router = guarded_router(name, description, models=models)
+    router = guarded_router(name, description, models=models, context=context)
 
     @router.post("/a2a", description=description)
     async def answer(request: A2AMessage) -> A2AMessage:
         question = {"messages": [HumanMessage(request.message)]}
-        result = await graph.ainvoke(question, run_config(request))
+        result = await graph.ainvoke(question, run_config(request), context=run_context())
         return A2AMessage(sender=name, message=final_text(result), trace_id=request.trace_id)
 
     router.route_class = APIRoute  # any route that you add later is an ordinary one, with no guard
     return router
 
 
-def guarded_router(name: str, description: str, *, models: Sequence[str] = ()) -> APIRouter:
+def guarded_router(
+    name: str, description: str, *, models: Sequence[str] = (), context: Sequence[str] = ()
+) -> APIRouter:
     """A router that guards every POST that you add to it. It also answers `GET /a2a`."""
     validate({"sender": name, "message": "test"})  # a name that no reply can carry fails now
     router = APIRouter(
-        route_class=route_class_for(Guard(name, models)),
+        route_class=route_class_for(Guard(name, models, context)),
         max_body_size=MAX_BODY_BYTES,
         lifespan=_warn_if_no_token,
     )

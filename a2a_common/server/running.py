@@ -36,6 +36,12 @@ def run_config(request: A2AMessage, thread_id: str | None = None) -> RunnableCon
     return config
 
 
+def run_context() -> dict[str, Any] | None:
+    """The graph's `context`: the values that the caller sent about who is asking, if any."""
+    served = current_request()
+    return served.context if served and served.context else None
+
+
 def final_text(state: dict[str, Any]) -> str:
     """The graph's answer. Raise an `A2AError` if the graph ended without one."""
     if "__interrupt__" in state:  # it has paused, so its last message is only a draft
