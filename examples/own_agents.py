@@ -21,14 +21,14 @@ from langchain.agents.middleware import after_agent, wrap_model_call
 from langchain_core.tools import tool
 from pydantic import BaseModel
 
+from a2a_common.client import a2a_tool
 from a2a_common.errors import A2AError
 from a2a_common.log import excerpt
 from a2a_common.model import ask, chat_model
 from a2a_common.research import require_research
+from a2a_common.server import a2a_router
 from a2a_common.settings import settings
-from a2a_server import a2a_router
 from run_writer import print_brief
-from writer_tools import a2a_tool
 
 FOLDER = Path(os.getenv("NOTES_FOLDER") or Path(__file__).parents[1] / "docs").expanduser()
 ABOUT = "Answers a question from our own documents."
@@ -122,11 +122,14 @@ async def supervise(question: str, url: str) -> None:
         if message.type != "tool":
             print_brief(message.text, end="")
             answer += message.text
-            finish = message.response_metadata.get("finish_reason") or finish
-        elif message.status == "success":
+            finish = message.response_metadata.get("normalized_finish_reason") or finish
+            continue
+        if message.status == "success":
             files.update(Findings.model_validate_json(message.text).files)
-            answer = ""
-    if not answer.strip() or finish in ("length", "content_filter"):  # known only at the end
+        answer, finish = "", None  # the answer is what the model says after its last call
+
+    # Only the end of a stream shows whether it is whole. A stream that broke off gives no reason.
+    if not answer.strip() or finish != "stop":
         raise A2AError("the model's answer is empty or cut off")
     print_brief(f"\nSources: {', '.join(sorted(files))}")
 

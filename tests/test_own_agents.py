@@ -5,7 +5,7 @@ import json
 import runpy
 
 import pytest
-from helpers import ASK, call, http, serve_app
+from helpers import ASK, Scripted, call, calls, http, reply, serve_app
 from hypothesis import given
 from hypothesis import strategies as st
 from processes import ROOT
@@ -123,3 +123,47 @@ def test_an_empty_folder_is_named(load, monkeypatch, tmp_path):
     monkeypatch.setenv("NOTES_FOLDER", str(tmp_path / "missing"))
     with serve_app(load()["app"]) as url:
         assert "check NOTES_FOLDER" in http.post(url + "/a2a", json=ASK).json()["message"]
+
+
+def events(*sent):
+    text = "".join(f"data: {json.dumps(event)}\n\n" for event in sent)
+    return 200, {"content-type": "text/event-stream"}, text.encode()
+
+
+def responses_api(status):
+    """A model on the Responses API. It makes a call, and then streams an answer with `status`."""
+    wanted = {"type": "function_call", "call_id": "1", "name": "call_researcher"}
+    wanted["arguments"] = '{"query": "otters"}'
+    response = {"id": "resp_1", "model": "test", "status": "completed", "output": []}
+    delta = {"type": "response.output_text.delta", "output_index": 0, "content_index": 0}
+    end = response | {"status": status, "incomplete_details": {"reason": "max_output_tokens"}}
+    answer = events(delta | {"delta": "Otters ho"}, {"type": f"response.{status}", "response": end})
+    return [reply(response | {"output": [wanted]}), answer]
+
+
+NO_REASON = events(
+    {"choices": [{"index": 0, "delta": {"role": "assistant", "content": "Otters ho"}}]}
+)
+
+
+@pytest.mark.parametrize(
+    ("script", "on_openai", "whole"),
+    [
+        (responses_api("completed"), True, True),
+        (responses_api("incomplete"), True, False),
+        ([calls(call('{"query": "otters"}')), NO_REASON], False, False),
+    ],
+    ids=["completed", "incomplete", "no reason"],
+)
+def test_only_a_finished_stream_gets_its_sources(
+    url, example, monkeypatch, script, on_openai, whole
+):
+    with Scripted(*script) as provider:
+        monkeypatch.setenv("HTTP_PROXY", provider.url)  # so OpenAI's address leads to the script
+        base_url = "http://api.openai.com" if on_openai else provider.url
+        monkeypatch.setenv("OPENAI_BASE_URL", base_url + "/v1")
+        error, out = example("own_agents", "--url", url)
+    if whole:
+        assert (error, out) == (0, "Otters ho\nSources: otters.md\n")
+    else:
+        assert error.endswith("empty or cut off") and out == "Otters ho"
