@@ -185,3 +185,16 @@ def test_a_dead_agent_is_a_failed_call():
     url = f"http://127.0.0.1:{free_port()}"
     result = standard_a2a_tool("x", url, "?").invoke({"query": "Why?"})
     assert result.startswith(f"A2A call failed (failed): {url}")
+
+
+def test_an_agent_that_offers_only_http_and_json():
+    agent = FastAPI()
+    agent.post("/message:send")(lambda: task("COMPLETED", "hi")["result"])
+
+    @agent.get("/.well-known/agent-card.json")
+    def describe():
+        offered = {"url": url, "protocolBinding": "HTTP+JSON", "protocolVersion": "1.0"}
+        return card(url) | {"supportedInterfaces": [offered]}
+
+    with serve_app(agent) as url:
+        assert standard_a2a_tool("x", url, "?").invoke(TOOL_CALL).content == "hi"
