@@ -8,6 +8,7 @@ import sys
 import threading
 import time
 
+import httpx
 import pytest
 from helpers import ANSWER, ASK, http, wait_until
 from processes import ROOT, listening
@@ -15,6 +16,7 @@ from processes import ROOT, listening
 from a2a_demo.serving import free_port
 
 pytestmark = pytest.mark.nginx
+REPLICAS = "server researcher:8000 resolve;"
 CALLS = """
 from writer_tools import call_researcher
 for answer in call_researcher.batch([{"query": "Why?"}] * 300, {"max_concurrency": 12}):
@@ -46,16 +48,16 @@ def dns():
 
 @pytest.fixture
 def nginx(processes, dns, tmp_path):
-    """Starts it, with `new` in place of `old` in its file, and gives its URL."""
+    """Starts it, with these changes to its file, and gives its URL."""
     if not shutil.which("nginx"):
         pytest.fail("Nothing was tested: there is no nginx on PATH.", pytrace=False)
 
-    def start(old, new):
+    def start(changes):
         port, kinds = free_port(), ("client_body", "proxy", "fastcgi", "uwsgi", "scgi")
         files = "access_log off; " + " ".join(f"{kind}_temp_path {kind};" for kind in kinds)
         conf = (ROOT / "examples/deploy/nginx.conf").read_text()
         for before, after in {
-            old: new,
+            **changes,
             "http {": "http { " + files,
             "listen 8000": f"listen 127.0.0.1:{port}",
             "resolver 127.0.0.11": f"resolver 127.0.0.1:{dns.server_address[1]}",
@@ -75,7 +77,7 @@ def nginx(processes, dns, tmp_path):
 @pytest.mark.skipif(sys.platform != "linux", reason="needs Linux's 127.0.0.2")
 def test_a_replica_is_found_on_its_new_address(processes, model, dns, nginx):
     port = free_port()
-    url = nginx("researcher:8000", f"researcher:{port}")
+    url = nginx({"researcher:8000": f"researcher:{port}"})
     for address in ("127.0.0.2", "127.0.0.3"):
         dns.address = address
         flags = ["--host", address, "--port", port]
@@ -88,7 +90,7 @@ def test_a_replica_is_found_on_its_new_address(processes, model, dns, nginx):
 def test_no_call_is_lost_when_a_replica_is_killed(processes, model, nginx):
     replicas = [processes.serve(OPENAI_MODEL=f"replica-{n}") for n in range(3)]
     servers = " ".join(f"server 127.0.0.1:{replica.port};" for replica in replicas)
-    url, count = nginx("server researcher:8000 resolve;", servers), itertools.count(1)
+    url, count = nginx({REPLICAS: servers}), itertools.count(1)
 
     def answer(request):
         if next(count) >= 150 and request["model"] == "replica-0":
@@ -101,3 +103,22 @@ def test_no_call_is_lost_when_a_replica_is_killed(processes, model, nginx):
     assert caller.out().splitlines() == [ANSWER] * 300
     assert replicas[0].poll() is not None and len(model.requests) > 300
     print(f"\n300 calls answered, with {len(model.requests) - 300} model requests repeated")
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="needs Linux to drop packets on a full queue")
+def test_a_replica_that_drops_packets_is_passed_over(researcher_url, model, nginx):
+    deaf = socket.create_server(("127.0.0.1", 0), backlog=0)
+    with deaf, socket.create_connection(deaf.getsockname()):  # now its queue is full
+        ports = [deaf.getsockname()[1], httpx.URL(researcher_url).port]
+        url = nginx({REPLICAS: " ".join(f"server 127.0.0.1:{port};" for port in ports)})
+        answers = [http.post(url, json=ASK, timeout=15).json()["message"] for _ in ports]
+    assert answers == [ANSWER] * 2 and len(model.requests) == 2
+
+
+def test_a_slow_call_is_not_sent_again(researcher_url, model, nginx):
+    """The file's two long times are divided by 50."""
+    servers = f"server 127.0.0.1:{httpx.URL(researcher_url).port};" * 2
+    shorter = {"read_timeout 130s": "read_timeout 2600ms", "timeout 125s": "timeout 2500ms"}
+    model.script(model.hang)
+    assert http.post(nginx({REPLICAS: servers} | shorter), json=ASK).status_code == 504
+    assert len(model.requests) == 1

@@ -23,6 +23,7 @@ services:
       - 127.0.0.1:8000:8000
     volumes:
       - ./nginx.conf:/etc/nginx/nginx.conf:ro
+    stop_grace_period: 130s # the same as the researcher's. The default is only 10 seconds
     depends_on:
       researcher:
         condition: service_healthy
