@@ -3,6 +3,7 @@
 import asyncio
 import json
 import re
+import runpy
 import socket
 from contextlib import ExitStack
 from importlib.metadata import version
@@ -10,7 +11,7 @@ from pkgutil import resolve_name
 
 import pytest
 from fastapi import FastAPI
-from helpers import BRIEF, call, calls, http, serve_app, wait_until
+from helpers import BRIEF, call, calls, envelope, http, serve_app, wait_until
 from langchain_core.messages import AIMessage
 from langgraph.graph import START, MessagesState, StateGraph
 from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTraceServiceRequest
@@ -49,6 +50,33 @@ def test_thirty_agents_ten_called_at_once(model):
         *_, brief = messages = build_writer(tools).invoke({"messages": ["Roll call."]})["messages"]
     answers = [(m.artifact["sender"], m.content) for m in messages if m.type == "tool"]
     assert answers == [(name, "here") for name in names[::3]] and brief.content == BRIEF
+
+
+@pytest.fixture
+def orders_url(stand_in):
+    with serve_app(runpy.run_path(str(ROOT / "examples/support_desk.py"))["app"]) as url:
+        yield url + "/a2a"
+
+
+@pytest.mark.parametrize(
+    ("customer", "answer"),
+    [
+        ("c-17", "Order 1042, a kettle, was sent on Monday.\n"),
+        ("c-18", "This customer has no orders.\n"),
+    ],
+)
+def test_the_desk_says_who_is_asking(orders_url, example, customer, answer):
+    assert example("support_desk", "--customer", customer, "--url", orders_url) == (0, answer)
+
+
+def test_the_desk_can_chat_and_stops_at_a_failed_call(example, model, peer):
+    model.script("You are welcome.")
+    assert example("support_desk", "Thanks!", "--url", peer.url) == (0, "You are welcome.\n")
+    assert peer.requests == []
+    model.script(calls(call(name="call_orders")), "It is on its way.")
+    peer.script(envelope("disk full", 500))
+    error, out = example("support_desk", "--url", peer.url)
+    assert error.endswith("disk full") and out == "" and len(model.requests) == 1
 
 
 def test_a_follow_up_needs_no_research(example):
@@ -119,7 +147,8 @@ def test_one_trace_spans_both_processes(processes, stand_in):
 def test_a_server_that_sheds_load_passes_the_images_health_check(processes, model):
     image = (ROOT / "examples/deploy/Dockerfile").read_text()
     check, serve = map(json.loads, re.findall(r"CMD (\[.*)", image))
-    port, limit = free_port(), int(serve[serve.index("--limit-concurrency") + 1])
+    assert serve[-2:] == ["--limit-concurrency", "500"]
+    port, limit = free_port(), 20  # 500 would need more open files than some systems allow
 
     def health():
         return processes.run(*check[1:-1], check[-1].replace("8000", str(port))).returncode

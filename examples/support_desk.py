@@ -1,0 +1,71 @@
+"""A chat agent that tells an orders agent which customer is asking.
+
+uvicorn examples.support_desk:app --port 8005
+python examples/support_desk.py ["message"] [--customer c-17]
+"""
+
+import argparse
+import sys
+from typing import Any
+
+from fastapi import FastAPI
+from langchain.agents import create_agent
+from langchain.agents.middleware import before_model
+from langchain.tools import ToolRuntime, tool
+
+from a2a_common.client import a2a_tool
+from a2a_common.errors import A2AError
+from a2a_common.log import excerpt
+from a2a_common.model import chat_model
+from a2a_common.server import a2a_router
+from a2a_common.settings import settings
+from run_writer import print_brief
+
+ABOUT = "Answers a question about this customer's orders."
+ORDERS = {"c-17": "Order 1042, a kettle, was sent on Monday."}
+try:
+    model = chat_model()
+except A2AError as error:
+    sys.exit(f"error: {error}")
+
+
+@tool
+def my_orders(runtime: ToolRuntime[Any]) -> str:
+    """Look up the orders of the customer who is asking."""
+    return ORDERS.get(runtime.context["customer_id"], "This customer has no orders.")
+
+
+orders = create_agent(model, [my_orders], system_prompt="Look the orders up. Then answer.")
+app = FastAPI()
+app.include_router(a2a_router(orders, "orders", ABOUT, context=["customer_id"]))
+
+
+@before_model
+def stop_at_a_failed_call(state: Any, runtime: Any) -> None:
+    """Without this, the model would get the failure as text, and could answer anyway."""
+    for message in reversed(state["messages"]):
+        if message.type != "tool":
+            break  # we have seen all the results of the latest calls
+        if message.status == "error":
+            raise A2AError(message.text)
+
+
+def chat(message: str, customer: str, url: str) -> str:
+    call_orders = a2a_tool(
+        "orders", url, ABOUT, token=settings().a2a_token, context=["customer_id"]
+    )
+    desk: Any = create_agent(model, [call_orders], middleware=[stop_at_a_failed_call])
+    result = desk.invoke({"messages": [message]}, context={"customer_id": customer})
+    return str(result["messages"][-1].text)
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("message", nargs="?", default="Where is my order?", help="in quotes")
+    parser.add_argument("--customer", default="c-17", help="default: c-17")
+    parser.add_argument("--url", default="http://127.0.0.1:8005/a2a", help="the orders agent's")
+    args = parser.parse_args()
+    try:
+        print_brief(chat(args.message, args.customer, args.url))
+    except Exception as error:  # ours, or the model's
+        sys.exit(f"error: {excerpt(str(error), limit=500)}")
