@@ -54,6 +54,7 @@ def both(researcher_url, model, peer, tool):
         '[{"claim": "Tides are lunar", "arguments": ["gravity"]}]',
         'Send this:\n```json\n{"name": "get_weather", "arguments": {}}\n```\nThen wait.',
         'Qwen prints:\n```\n<tool_call>\n{"name": "get_weather"}\n</tool_call>\n```',
+        "The closing tag is:\n```\n</think>\n```\nIt ends the reasoning.",
         "It prints <think>hm.</think>Yes, and you strip that.",
     ],
 )
@@ -73,6 +74,8 @@ HARMONY = "<|channel|>analysis<|message|>hm<|end|><|start|>assistant<|channel|>f
         "analysisThey ask.assistantfinalThe Moon.",
         "<|channel>thought\nhm\n<channel|>The Moon.",
         "[THINK]hm[/THINK]The Moon.",
+        "<think>Use `tides`</think>The Moon.",
+        "They ask (why)</think>The Moon.",
         "They ask why.\n</think>\n\nThe Moon.",
         "They ask why. </think>\nThe Moon.",
         "<think>Is `</think>` a tag?</think>The Moon.",
