@@ -293,3 +293,9 @@ def test_a_call_on_its_own_gets_a_trace_id(peer, tool):
 def test_the_start_command_has_a_port_even_if_the_url_has_none(monkeypatch, waits):
     monkeypatch.setenv("HTTP_PROXY", f"http://127.0.0.1:{free_port()}")
     assert researcher_at("http://agent.invalid/a2a").invoke(QUERY).endswith("--port 8000")
+
+
+def test_with_no_time_left_a_dead_peer_is_still_named(monkeypatch):
+    monkeypatch.setenv("A2A_TIMEOUT", "5")
+    monkeypatch.setattr("a2a_common.client.transport._wait_after", lambda *_: 10)
+    assert "cannot connect" in researcher_at(f"http://127.0.0.1:{free_port()}").invoke(QUERY)

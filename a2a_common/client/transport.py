@@ -66,15 +66,14 @@ class GuardedTransport(httpx.AsyncBaseTransport):
             wait = _wait_after(attempt, seconds)
             try:
                 response = await self._post_once(request)
-            except httpx.ConnectError:
-                await sleep(wait)  # the agent may still be starting
-                continue
-
-            if response.status_code not in TRY_AGAIN_STATUSES:
-                return response
-            wait = max(wait, retry_after(response.headers))
-            if time.monotonic() + wait > deadline:
-                return response  # there is no time left to wait
+            except httpx.ConnectError:  # the agent may still be starting
+                if time.monotonic() + wait > deadline:
+                    raise
+            else:
+                wait = max(wait, retry_after(response.headers))
+                is_busy = response.status_code in TRY_AGAIN_STATUSES
+                if not is_busy or time.monotonic() + wait > deadline:
+                    return response
             await sleep(wait)
 
         return await self._post_once(request)  # the last try: its result or its error is final
