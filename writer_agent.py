@@ -24,9 +24,9 @@ from a2a_common.research import (
 from writer_tools import call_researcher
 
 PROMPT = "Get the facts from your tools, then write a two-sentence brief from those facts alone."
-MAX_ROUNDS = 3  # the recursion cap. In a round, the model asks for tool calls, and they run
+MAX_ROUNDS = 3  # the cap on the loop. In one round, the model asks for tool calls, and they run
 MAX_TASKS = 32  # how many tool calls, or requests of a `.batch`, may run at the same time
-MODEL_RETRIES = 2  # how many more times to ask the model after a failed request
+MODEL_RETRIES = 2  # how many more times to ask the writer's own model after a failed request
 
 
 def build_writer(

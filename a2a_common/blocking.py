@@ -80,8 +80,9 @@ class LoopThread(Thread):
 def _free_loop() -> asyncio.AbstractEventLoop:
     """A background loop that this thread can wait for.
 
-    That is nearly always loop 0. But an async tool on loop 0 may call `.invoke` itself. A loop
-    cannot wait for its own work, so that call goes to loop 1, and so on.
+    Nearly always, one background loop is enough. Its level is 0. But suppose that an async tool
+    runs on it, and calls `.invoke`. The loop is now stuck until that call ends, so it cannot also
+    run that call. So that call gets another loop, whose level is one higher.
     """
     thread = current_thread()
     level = thread.level + 1 if isinstance(thread, LoopThread) else 0

@@ -66,7 +66,8 @@ def _is_json(value: object) -> bool:
 def _parse(header: str) -> dict[str, Any]:
     _check_size(header)
     try:
-        raw_bytes = header.encode("latin-1")  # this undoes the way a server decodes a header
+        # The server has read the header's bytes as Latin-1, but JSON is UTF-8. We undo that.
+        raw_bytes = header.encode("latin-1")
         values = json.loads(raw_bytes)
     except (ValueError, RecursionError):
         values = None

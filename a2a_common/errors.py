@@ -32,7 +32,8 @@ class A2AError(Exception):
         status: The `status` of the reply, if a server sends this error to its caller.
         http: The HTTP status code of that reply.
         retry_after: The seconds that the caller should wait before it tries again.
-        try_plain: Has no effect. Stored threads pass it when they load an old error.
+        try_plain: Has no effect. A checkpointer passes it when it loads an error that an older
+            version of this project saved.
     """
 
     def __init__(

@@ -90,7 +90,11 @@ async def _pool_for_this_loop(route: Route) -> httpx.AsyncHTTPTransport:
 async def _close_when_loop_ends(
     loop: asyncio.AbstractEventLoop, route: Route
 ) -> AsyncIterator[None]:
-    """asyncio has no "on exit" hook. But as a loop ends, it finishes each paused generator."""
+    """Closes a pool when its loop ends.
+
+    asyncio has no "on exit" hook, so we use this rule instead: just before `asyncio.run` returns,
+    it closes every async generator that is paused at a `yield`. That runs our `finally` block.
+    """
     try:
         yield
     finally:

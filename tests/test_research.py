@@ -242,8 +242,11 @@ def test_an_announced_call_is_no_brief(model, tool):
 @pytest.mark.parametrize(
     ("turn", "shown"),
     [
-        (calls(*[call(id=f"c{n}") for n in range(12)]), "dropping 2 unusable or surplus calls"),
-        (calls(call(name="sea\nrch"), call()), r"calls: ['sea\nrch']"),
+        (
+            calls(*[call(id=f"c{n}") for n in range(12)]),
+            "dropping 2 calls that are wrong or too many",
+        ),
+        (calls(call(name="sea\nrch"), call()), r"many: ['sea\nrch']"),
         (calls(call('{"q', "lookup"), call(id="b")), "not JSON: ['lookup']"),
     ],
 )

@@ -30,7 +30,7 @@ def checked_reply(response: httpx.Response, request: A2AMessage, name: str) -> A
     if reply.status != "completed" or not response.is_success:
         status = "failed" if reply.status == "completed" else reply.status
         cause = f"{answered}: {_without_our_secrets(reply.message, response.request)}"
-        raise A2AError(_PASSED_ON.sub("", cause), status)  # only the first failure is kept
+        raise A2AError(_PASSED_ON.sub("", cause), status)  # this leaves only the original cause
 
     is_an_echo = reply == request  # some servers send back whatever they get
     if reply.sender != name or is_an_echo:

@@ -71,8 +71,10 @@ def _headers_for(context_names: Sequence[str]) -> dict[str, str]:
 
 
 def _default_sender(agents_name: str) -> str:
-    """Our name must differ from the agent's, or an echo of our request could pass as its reply."""
-    return "caller" if agents_name == "writer" else "writer"
+    """We call ourselves "writer", unless that is the other agent's name."""
+    if agents_name == "writer":
+        return "caller"  # with the same name, an echo of our request would look like its reply
+    return "writer"
 
 
 def agent_tool(name: str, url: str, description: str | None = None) -> Callable[[Call], BaseTool]:

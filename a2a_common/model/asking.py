@@ -31,7 +31,9 @@ async def ask(model: Model, messages: Sequence[BaseMessage], tools: Tools = ()) 
         A2AError: The model failed, or its reply is empty, cut off or refused.
     """
     if all(message.type == "system" for message in messages):
-        raise NoResearchError('no query came: pass {"messages": [...]}', "rejected", http=422)
+        raise NoResearchError(
+            'the graph got no query: pass {"messages": [...]}', "rejected", http=422
+        )
 
     reply = await _request(model, messages, tools, config={})
     if not reply.tool_calls:
@@ -42,7 +44,7 @@ async def ask(model: Model, messages: Sequence[BaseMessage], tools: Tools = ()) 
 async def ask_model(
     messages: Sequence[BaseMessage], config: RunnableConfig, tools: Tools = (), retries: int = 0
 ) -> AIMessage:
-    """`chat_model` and `ask` in one, except that the reply may be blank."""
+    """Only older programs use this. It is `chat_model` and `ask`, but the reply may be blank."""
     return await _request(chat_model(config, retries=retries), messages, tools, config)
 
 

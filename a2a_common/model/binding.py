@@ -43,7 +43,9 @@ def with_tools(model: Model, tools: Tools) -> Model:
 
 def _cannot_bind(tools: Tools) -> A2AError:
     message = "the model has no working bind_tools: pass a chat model that can call tools"
-    if len(tools) == 1:  # the writer can call its only tool itself, so nothing is lost
+    # If a model cannot call tools, the writer calls the first one for it. With only one tool,
+    # that loses nothing. With more, the others would never run, and nobody would notice.
+    if len(tools) == 1:
         return RecoverableError(message, reason=Reason.TOOLS_REFUSED)
     return A2AError(message)
 

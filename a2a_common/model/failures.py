@@ -69,12 +69,12 @@ class Reason(Enum):
 
 
 class RecoverableError(A2AError):
-    """The only kind of error after which the writer goes on. Its `reason` says how."""
+    """The only kind of error that does not end the writer's run. See research/turn.py."""
 
     def __init__(
         self, message: str, status: Status = "failed", *, reason: Reason = Reason.GARBLED_REPLY
     ) -> None:
-        super().__init__(message, status, try_plain=True)
+        super().__init__(message, status)
         self.reason = reason
 
 

@@ -21,18 +21,35 @@ CALL_TAG = any_of(
         r"[<\[][|｜]?(?i:python_tag)",  # <|python_tag|>
     ]
 )
+_STARTS_A_SENTENCE = r"(?:^ *|[.!?] )"  # the start of a line, or just after a full stop
+_THEN_A_WORD = r"[^\s(){]* [a-z]"  # the rest of the tag, and then a word: <tool_call> opens a call
+# A tag that starts a sentence, and is not followed by a word. `(?!...)` means "not followed by".
 _TAG_OUTSIDE_A_SENTENCE = re.compile(
-    rf"""
-    (?: ^\ * | [.!?]\  ) {CALL_TAG}   # at the start of a line or of a sentence,
-    (?! [^\s(){{]* \ [a-z] )          # and the sentence does not go on
-    """,
-    re.MULTILINE | re.VERBOSE,
+    f"{_STARTS_A_SENTENCE}{CALL_TAG}(?!{_THEN_A_WORD})", re.MULTILINE
 )
 
 _CODE_BLOCK = re.compile(r"```\w*\n((?:(?!```).)*)```", re.DOTALL)  # its group is the code
 _JSON_STARTS_A_LINE = re.compile(r"^[\[{]", re.MULTILINE)
 _TOOL_NAME = re.compile(r"[\w.-]+")  # get_weather, but not "Llama 3"
 _KEYS_OF_A_CALL = {"name", "arguments", "parameters", "type", "id"}
+
+# In these patterns, NAME stands for the name of one of our tools.
+_FORMS_OF_A_NAMED_CALL = [
+    # {"tool": "search", "query": "otters"}
+    r"""
+    ^ [\[ ]* \{         # a line opens a dict, perhaps inside a list,
+    [^}]{0,500}         # and soon after,
+    : \s* ["']NAME["']  # one of its values is the tool's name
+    """,
+    # search(query="otters")
+    r"""
+    ^ [\[` ]* NAME                  # a line starts with the tool's name,
+    (?: \( | > | \s*\{ )            # then its arguments open,
+    (?! [^)\n]* \) `? [ ] [a-z] )   # and no word follows them, as in "search(x) finds it"
+    """,
+    # Action: search
+    r"^Action: \s* NAME",
+]
 
 
 def prints_a_call(text: str, tool_names: Collection[str]) -> bool:
@@ -87,22 +104,6 @@ def _is_a_call(value: object) -> bool:
 
 def _calls_by_name(text: str, tool_names: Collection[str]) -> bool:
     """Does a line call one of our own tools, in any of three common forms?"""
-    name = any_of(re.escape(name) for name in tool_names)
-
-    # {"tool": "search", "query": "otters"}
-    as_json = rf"""
-        ^ [\[\ ]* \{{          # a line opens an object, perhaps inside a list,
-        [^}}]{{0,500}}          # and soon after,
-        : \s* ["']{name}["']   # one of its values is the tool's name
-    """
-    # search(query="otters")
-    as_code = rf"""
-        ^ [\[`\ ]* {name}               # a line starts with the tool's name,
-        (?: \( | > | \s*\{{ )           # then the arguments open,
-        (?! [^)\n]* \) `? \ [a-z] )     # and the sentence does not go on after them
-    """
-    # Action: search
-    as_action = rf"^Action: \s* {name}"
-
-    forms = [as_json, as_code, as_action]
-    return any(re.search(form, text, re.MULTILINE | re.VERBOSE) for form in forms)
+    names = any_of(re.escape(name) for name in tool_names)
+    patterns = [form.replace("NAME", names) for form in _FORMS_OF_A_NAMED_CALL]
+    return any(re.search(pattern, text, re.MULTILINE | re.VERBOSE) for pattern in patterns)

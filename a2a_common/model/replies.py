@@ -34,7 +34,8 @@ def cleaned(reply: AIMessage) -> AIMessage:
         return AIMessage("", tool_calls=reply.tool_calls, usage_metadata=reply.usage_metadata)
 
     if reply.tool_calls:
-        # Plain text beside a call is dropped. A list of blocks stays: its provider wants it back.
+        # Text beside a call is not an answer, so we drop it. But some providers give a list of
+        # parts, such as signed reasoning, and need that list back in the next request.
         content = reply.content if isinstance(reply.content, list) else ""
         # With no id, LangGraph gives it a new one, so it cannot replace an earlier message.
         return reply.model_copy(update={"content": content, "id": None})

@@ -49,9 +49,10 @@ def tools_node(tool_node: ToolNode) -> Runnable[Any, Any]:
 
     async def run(task: dict[str, Any], config: RunnableConfig) -> Any:
         config = patch_config(config, configurable={"trace_id": task["trace_id"]})
-        if "calls" in task:
+        if "calls" in task:  # as `calls_or_end` sends it
             return await tool_node.ainvoke(task["calls"], config)
-        return await tool_node.ainvoke(task, config)  # an old stored thread gives its whole state
+        # A thread that an older version of this project saved gives us the whole state.
+        return await tool_node.ainvoke(task, config)
 
     return node(run)
 

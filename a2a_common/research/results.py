@@ -18,7 +18,8 @@ _NO_VALUES = re.compile(
           "\w+":           # a key
         | null | None
         | [\[\]{}(),"\s]   # a bracket, a comma, a quote or a space
-    )*+""",
+    )*+                    # any number of those. The + stops slow backtracking
+    """,
     re.VERBOSE,
 )
 # A search that returns a dict usually keeps its list of hits under one of these keys.

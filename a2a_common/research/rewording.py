@@ -19,7 +19,7 @@ from .results import is_research
 from .thread import Messages, is_answer, results_in, unanswered_requests
 
 PIECE_BYTES = 4
-MAX_SHARE_OF_NEW_PIECES = 0.5
+MAX_SHARE_OF_NEW_PIECES = 0.5  # lower is stricter: more replies will cost a new call
 
 # A long thread holds most of the pieces of any text in its language. So we cut the thread into
 # passages, and compare the reply with only the closest few of them.
@@ -86,7 +86,8 @@ def _mostly_repeats(reply: str, known_texts: list[str]) -> bool:
     shared.sort(key=len, reverse=True)
 
     how_many = MIN_PASSAGES + len(reply) // PASSAGE_LENGTH  # a longer reply needs more passages
-    new_pieces = reply_pieces.difference(*shared[:how_many])
+    known_pieces = set().union(*shared[:how_many])
+    new_pieces = reply_pieces - known_pieces
     return len(new_pieces) <= len(reply_pieces) * MAX_SHARE_OF_NEW_PIECES
 
 

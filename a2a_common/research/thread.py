@@ -40,7 +40,7 @@ def results_in(messages: Messages, tools: Tools) -> list[ToolMessage]:
 
 
 def this_run(messages: Messages) -> list[AnyMessage]:
-    """The calls and the results since the user's last request."""
+    """The calls and the results since the user's last request. We read from the end."""
     earlier = list(messages)
     while earlier and is_answer(earlier[-1]):
         earlier.pop()  # the run's own answer, if it has one yet

@@ -1,15 +1,16 @@
 """One turn of the writer. It ends in tool calls that can run, or else in a draft of the brief.
 
-In `Turn.call_or_write`, the first row that fits decides:
+`Turn.call_or_write` offers the model its tools, and then:
 
-    What happened                                      What the turn does
-    -------------------------------------------------  ----------------------------------
-    a call reported a loop of agents                   write from notes
-    the model failed, and not in a recoverable way     raise the error
-    it failed, and this request still needs research   ask the first source itself
-    it failed, and there is research                   write from notes, then check below
-    the reply skips the research                       ask the first source itself
-    anything else                                      keep the reply
+    If the model...                             the turn...
+    ------------------------------------------  ----------------------------------------------
+    calls a source, or writes after research    keeps that reply
+    answers from memory                         asks the first source itself
+    refuses the tools, or garbles its reply     asks the first source itself, if research is
+                                                still needed. If not, it writes from notes
+    fails in any other way                      raises the error
+
+To "write from notes" is to ask once more, with the research as plain text and with no tools.
 """
 
 from collections.abc import Sequence
@@ -58,7 +59,7 @@ class Turn:
         self.rounds_left = min(max_rounds - rounds_used, rounds_that_fit)
 
     async def call_or_write(self) -> AIMessage:
-        """Offer the model its tools, and decide by the table at the top of this file."""
+        """Offer the model its tools, and decide as the table at the top of this file shows."""
         if self._agents_are_looping():
             return await self.write_from_notes(LOOP)  # more calls would only feed the loop
 
@@ -132,9 +133,9 @@ class Turn:
         if not dropped and self._have_new_ids(kept):
             return reply  # unchanged, because a provider may want its own message back
         if dropped:
-            self._log(f"dropping {len(dropped)} unusable or surplus calls: {dropped}")
+            self._log(f"dropping {len(dropped)} calls that are wrong or too many: {dropped}")
         if not kept:
-            raise RecoverableError("no usable call came", reason=Reason.GARBLED_REPLY)
+            raise RecoverableError("none of the model's calls can run", reason=Reason.GARBLED_REPLY)
         return AIMessage("", tool_calls=[call | {"id": new_id()} for call in kept])
 
     def _have_new_ids(self, calls: Sequence[ToolCall]) -> bool:

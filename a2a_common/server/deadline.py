@@ -36,10 +36,10 @@ async def stop_at_hang_up(http: Request) -> AsyncIterator[None]:
     timer = asyncio.timeout(None)
 
     async def watch() -> None:
+        # After the body, the next event is normally the hang-up. But some middleware repeats
+        # the body each time we ask, so we wait a moment and ask again.
         while (await http.receive())["type"] != "http.disconnect":
-            await asyncio.sleep(
-                WATCH_STEP_SECONDS
-            )  # some middleware sends the body again and again
+            await asyncio.sleep(WATCH_STEP_SECONDS)
         timer.reschedule(asyncio.get_running_loop().time())
 
     watcher = asyncio.create_task(watch())

@@ -51,7 +51,7 @@ class Guard:
             check_token(bearer)  # a stranger learns only that the token is wrong
             raise
 
-        # The trace id comes before the token, so that a 401 can be found in both logs too.
+        # We take the caller's trace id first, so that even a 401 has the same id in both logs.
         served.trace_id = request.trace_id or served.trace_id
         check_token(bearer)
         heard = excerpt(f"{request.sender}: {request.message}")

@@ -18,7 +18,7 @@ class ProgressWatcher(BaseCallbackHandler):
 
     def __init__(self, served: ServedRequest) -> None:
         self.served = served
-        self.first_node = ""
+        self.first_node = ""  # its path. Every path starts with "", so the first one is kept
 
     def on_tool_start(self, *args: Any, **kwargs: Any) -> None:
         self.served.may_have_acted = True
@@ -33,7 +33,9 @@ class ProgressWatcher(BaseCallbackHandler):
         # LangGraph gives each run of a node a path, such as "research:1f2a". The path of a node
         # in a subgraph starts with its parent's path: "research:1f2a|think:9c0b".
         path = metadata.get("langgraph_checkpoint_ns", "")
-        if path.startswith(self.first_node):
-            self.first_node = path  # we are still in the first node, or deeper inside it
-        elif not self.first_node.startswith(path):
-            self.served.may_have_acted = True
+        is_inside_the_first_node = path.startswith(self.first_node)
+        is_around_the_first_node = self.first_node.startswith(path)
+        if is_inside_the_first_node:
+            self.first_node = path  # from now on, compare with this innermost node
+        elif not is_around_the_first_node:
+            self.served.may_have_acted = True  # so it is a second node

@@ -9,7 +9,7 @@ FastAPI builds each route from the router's `route_class`. Ours adds two layers:
 """
 
 from collections.abc import Callable, Coroutine
-from functools import partial, wraps
+from functools import wraps
 from inspect import iscoroutinefunction
 from typing import Any
 
@@ -40,8 +40,13 @@ def route_class_for(guard: Guard) -> type[APIRoute]:
             super().__init__(path, endpoint, **options)
 
         def get_route_handler(self) -> Callable[[Request], Coroutine[Any, Any, Response]]:
+            """FastAPI calls this for the function that takes a request and gives a response."""
             run_route = super().get_route_handler()
-            return partial(guard.handle, run_route) if self.is_post else run_route
+
+            async def run_guarded(http: Request) -> Response:
+                return await guard.handle(run_route, http)
+
+            return run_guarded if self.is_post else run_route
 
     return GuardedRoute
 
