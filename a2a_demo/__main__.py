@@ -34,7 +34,7 @@ def main() -> int:
     parser.add_argument(
         "--break", dest="fault", choices=FAULTS, help="break one thing; uses the stand-in"
     )
-    parser.add_argument("--unguarded", action="store_true", help="use a plain ToolNode loop")
+    parser.add_argument("--unguarded", action="store_true", help="use a plain loop, with no guard")
     args = parser.parse_args()
     try:
         choose_model(args.stand_in, args.fault)
@@ -50,7 +50,7 @@ def choose_model(stand_in: bool, fault: str | None) -> None:
         screen.say(f"Model: {name}, from your settings. --stand-in needs no model.")
         return
     if fault:
-        screen.say("Model: a scripted stand-in. With no research, it is scripted to bluff.")
+        screen.say("Model: a scripted stand-in. With no research, it invents a false answer.")
         screen.say(f"Broken on purpose: {FAULTS[fault]}.", "yellow", bold=True)
     else:
         screen.say("Model: a scripted stand-in. To use a real one, see .env.example.")
@@ -89,7 +89,6 @@ def run(request: str, fault: str | None, unguarded: bool) -> int:
 def write(writer_module: str, request: str, tap: Tap) -> int:
     from a2a_demo.narration import narrate  # only now, since LangGraph takes seconds to load
 
-    screen.draw("")
     return narrate(import_module(writer_module).writer_app, request, tap)
 
 

@@ -20,20 +20,24 @@ def narrate(writer: Any, request: str, tap: Tap) -> int:
     try:
         messages = follow(writer, request, tap)
     except A2AError as error:
+        name_turn(tap.round + 1, "an error")
         return fail(with_cause(error))
     except APIError as error:  # these last two come from the unguarded writer alone
         return fail(explain(error, from_settings=True).message)
     except GraphRecursionError:
-        return fail("GraphRecursionError. The research was paid for, and is lost.")
+        return fail("GraphRecursionError. You paid for the research, and it is lost.")
     results = [message for message in messages if isinstance(message, ToolMessage)]
     researched = any(map(is_research, results))
     if results and not researched:
         screen.say(screen.shortened(f"The model was told: {results[-1].text}", 140), "yellow")
+    name_turn(tap.round + 1, "a brief")
     screen.brief(messages[-1].text)
     if researched:
         screen.say("Exit code 0", "green", bold=True)
     else:
-        screen.say("No research is behind that brief, and yet: exit code 0", "red", bold=True)
+        screen.say(
+            "That brief has no research, but it looks like success: exit code 0", "red", bold=True
+        )
     return 0
 
 
@@ -44,10 +48,15 @@ def follow(writer: Any, request: str, tap: Tap) -> list[AnyMessage]:
         messages = state["messages"]
         if getattr(messages[-1], "tool_calls", None):
             tap.round += 1
-            if tap.fault == "down":  # the tap is not on that wire
+            if tap.fault == "down":  # the tap names each call, but it is not on that wire
+                name_turn(tap.round, "a call")
                 line = f"Round {tap.round}: writer -> researcher, and nobody is listening"
                 screen.say(line, "yellow", bold=True)
     return messages
+
+
+def name_turn(number: int, outcome: str) -> None:
+    screen.say(f"Writer's model, turn {number}: {outcome}.", bold=True)
 
 
 def fail(why: str) -> int:

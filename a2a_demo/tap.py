@@ -31,10 +31,11 @@ class Tap:
 
     def __call__(self, path: str, headers: Headers, body: bytes) -> Reply:
         request, title = json.loads(body), f"Round {self.round}"
+        turn = f"Writer's model, turn {self.round}: a call. {title}"
         if in_full := self.first.acquire(blocking=False):
             token = {"(token)": "***"} if self.fault == "token" else {}
             marks = {"(token)": "a header, and not the researcher's token"}
-            screen.envelope(f"{title}: writer -> researcher, POST /a2a", request | token, marks)
+            screen.envelope(f"{turn}: writer -> researcher, POST /a2a", request | token, marks)
         if self.fault == "slow":
             screen.say(f"{title}: researcher -> writer, no reply yet...", "yellow", bold=True)
             time.sleep(60)
@@ -48,7 +49,7 @@ class Tap:
             marks = MARKS.get(self.fault or "", {})
             screen.envelope(f"{title}: researcher -> writer, HTTP {code}", fields, marks)
         else:
-            line = f"{title}: another call, HTTP {code}: {request['message']}"
+            line = f"{turn}: HTTP {code} for: {request['message']}"
             screen.say(screen.shortened(line), "cyan", bold=True)
         return code, JSON | only(dict(reply.headers), "retry-after"), json.dumps(fields).encode()
 
