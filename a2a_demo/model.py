@@ -5,27 +5,85 @@ import json
 import re
 import sys
 import time
+from collections import Counter
+from collections.abc import Iterator
 from contextlib import suppress
 from typing import Any
 
-from a2a_demo.script import Message, next_message
-from a2a_demo.serving import JSON, Headers, Reply, make_server
+from a2a_common.command_line import print_brief
+from a2a_demo.screen import shortened
+from a2a_demo.script import TOPICS, Message, next_message, text_of
+from a2a_demo.serving import JSON, Headers, Reply, SlowReply, make_server
 
-SLOW_MODEL = "stand-in-slow"  # under this name it takes 15 seconds to answer
+SLOW_MODEL = "stand-in-slow"  # under this name, it takes 15 seconds to answer
+CUT_MARK = "[cut]"  # with this in the question, it stops halfway through its answer
+BUSY_MARK = "[busy]"  # with this, it refuses three requests and answers the fourth
+BUSY_REFUSALS = 3
+DRIP_PATH = "/drip"  # here it is a broken agent, which sends one space each second
+DRIP_SECONDS = 12
+
+times_asked: Counter[str] = Counter()  # for each question that has BUSY_MARK
 
 
-def respond(path: str, headers: Headers, body: bytes) -> Reply:
+def respond(path: str, headers: Headers, body: bytes, show: bool = False) -> Reply:
+    """Answer one request. With `show`, also print the request and the reply."""
     if path != "/v1/chat/completions":
         return refusal(404, "the stand-in only serves /v1/chat/completions")
     try:
         request = json.loads(body)
-        if fault := history_fault(request["messages"]):
-            return refusal(400, fault)
-        if request["model"] == SLOW_MODEL:
-            time.sleep(15)
-        return completion(request, next_message(request))
+        reply, summary = reply_to(request)
+        if show:
+            print_brief(transcript(request, summary))
+        return reply
     except (ValueError, LookupError, TypeError, AttributeError):
         return refusal(400, "the stand-in needs JSON with a model and a user's message")
+
+
+def reply_to(request: dict[str, Any]) -> tuple[Reply, str]:
+    """The reply, and a summary of it."""
+    if fault := history_fault(request["messages"]):
+        return refusal(400, fault), f"HTTP 400: {fault}"
+    if request["model"] == SLOW_MODEL:
+        time.sleep(15)
+
+    question = text_of(request["messages"][-1])
+    if BUSY_MARK in question:
+        times_asked[question] += 1
+        if times_asked[question] % (BUSY_REFUSALS + 1):
+            return refusal(429, "the stand-in is busy"), "HTTP 429: busy"
+
+    message = next_message(request)
+    if CUT_MARK in question and message["content"]:
+        half = message["content"][: len(message["content"]) // 2]
+        return completion(request, {"content": half}, "length"), f"(cut off) {half}"
+    return completion(request, message), summary_of(message)
+
+
+def transcript(request: dict[str, Any], reply: str) -> str:
+    """A line for the request, a line for each message in it, and a line for the reply."""
+    tools = [tool["function"]["name"] for tool in request.get("tools") or ()]
+    lines = [f"Request for the model {request['model']}. Tools: {', '.join(tools) or 'none'}"]
+    for message in request["messages"]:
+        lines.append(f"  {message['role']:<10} {summary_of(message)}")
+    lines.append(f"  {'-> reply':<10} {reply}")
+    return "\n".join(map(shortened, lines))
+
+
+def summary_of(message: Message) -> str:
+    names = [call.get("function", {}).get("name", "") for call in message.get("tool_calls") or ()]
+    return f"(a call to {', '.join(names)})" if names else text_of(message)
+
+
+def respond_and_show(path: str, headers: Headers, body: bytes) -> Reply | SlowReply:
+    if path == DRIP_PATH:
+        return 200, JSON, drip()
+    return respond(path, headers, body, show=True)
+
+
+def drip() -> Iterator[bytes]:
+    for _ in range(DRIP_SECONDS):
+        yield b" "
+        time.sleep(1)
 
 
 def history_fault(messages: list[Message]) -> str | None:
@@ -70,11 +128,12 @@ def main() -> None:
     parser.add_argument("--port", type=int, default=8001, help="default: 8001")
     port = parser.parse_args().port
     try:
-        server = make_server(respond, port)
+        server = make_server(respond_and_show, port)
     except (OSError, OverflowError) as error:
         sys.exit(f"error: cannot listen on port {port} ({error}): choose another with --port")
     with suppress(KeyboardInterrupt):
-        print(f"The stand-in model is at http://127.0.0.1:{server.server_port}/v1", flush=True)
+        print(f"The stand-in model is at http://127.0.0.1:{server.server_port}/v1")
+        print(f"It knows four topics: {TOPICS}.", flush=True)
         server.serve_forever()
 
 

@@ -43,7 +43,8 @@ BLUFFS = {
     r"pydantic": "Pydantic is a spelling checker for Python comments. It was written in 1991.",
 }
 ANY_BLUFF = "That question was settled in 1987. Every study since then has agreed."
-NO_FACTS = "The stand-in has no facts on that. It knows A2A, LangGraph, FastAPI and Pydantic."
+TOPICS = "A2A, LangGraph, FastAPI and Pydantic"
+NO_FACTS = f"The stand-in has no facts on that. It knows {TOPICS}."
 
 
 def next_message(request: dict[str, Any]) -> Message:

@@ -2,14 +2,15 @@
 
 import os
 import socket
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from threading import Thread
 
 Headers = dict[str, str]
 Reply = tuple[int, Headers, bytes]
-Responder = Callable[[str, Headers, bytes], Reply]
+SlowReply = tuple[int, Headers, Iterator[bytes]]  # its body is sent piece by piece
+Responder = Callable[[str, Headers, bytes], Reply | SlowReply]
 JSON = {"content-type": "application/json"}
 
 
@@ -23,13 +24,17 @@ def make_server(respond: Responder, port: int = 0) -> Server:
         def do_POST(self) -> None:
             body = self.rfile.read(int(self.headers.get("content-length", 0)))
             received = {name.lower(): value for name, value in self.headers.items()}
-            status, headers, body = respond(self.path, received, body)
+            status, headers, content = respond(self.path, received, body)
+            if isinstance(content, bytes):
+                headers = headers | {"content-length": str(len(content))}
+                content = iter([content])
             with suppress(ConnectionError):  # the caller gave up
                 self.send_response(status)
-                for name, value in (headers | {"content-length": str(len(body))}).items():
+                for name, value in headers.items():
                     self.send_header(name, value)
                 self.end_headers()
-                self.wfile.write(body)
+                for piece in content:
+                    self.wfile.write(piece)
 
         def log_message(self, format: str, *args: object) -> None:
             pass

@@ -12,7 +12,7 @@ from pathlib import Path
 
 import httpx
 
-from a2a_demo.tutorial import PAGE, files_after
+from a2a_demo.tutorial import files_after
 from benchmarks.servers import ROOT, serve
 
 COUNTED, TIMED = 40, 400
@@ -37,7 +37,7 @@ async def report() -> None:
     key, certificate = (str(Path(name).resolve()) for name in ("key.pem", "certificate.pem"))
     tutorial = Path("tutorial").resolve()
     tutorial.mkdir()
-    for name, code in files_after(5, PAGE.read_text("utf-8")).items():
+    for name, code in files_after(5).items():
         (tutorial / name).write_text(code, "utf-8")
 
     with ExitStack() as stack:

@@ -2,6 +2,7 @@
 
 import re
 import shlex
+import shutil
 import sys
 
 from helpers import wait_until
@@ -10,6 +11,7 @@ from processes import ROOT, listening
 from a2a_demo.serving import accepts, free_port
 
 TUTORIAL = (ROOT / "docs/tutorial.md").read_text("utf-8")
+PART_TWO = (ROOT / "docs/tutorial-part-2.md").read_text("utf-8")
 
 
 def blocks_in(page):
@@ -24,8 +26,11 @@ def blocks_under(page, heading, kind):
 
 
 def type_in(folder, kind, text):
-    if kind == "python" and (name := re.match(r"# (\w+\.py)\n", text)):
+    if name := re.match(r"# (\w+\.py|\.env)\n", text):
         (folder / name[1]).write_text(text, "utf-8")
+    elif kind == "sh" and changes_files(text):
+        for command in text.splitlines():
+            copy_or_remove(folder, command.split())
     elif kind == "diff":
         lines = text.splitlines(keepends=True)
         old = "".join(line[1:] for line in lines if line[0] in " -")
@@ -33,6 +38,24 @@ def type_in(folder, kind, text):
         [(path, code)] = [(n, code) for n, code in files_in(folder).items() if old in code]
         assert code.count(old) == 1, old
         (folder / path).write_text(code.replace(old, new), "utf-8")
+
+
+def changes_files(command):
+    return command.startswith(("cp ", "rm "))
+
+
+def copy_or_remove(folder, words):
+    """`cp` and `rm`, on any system."""
+    if words[0] == "rm":
+        return (folder / words[1]).unlink()
+    source = ROOT / words[-2].removeprefix("../langgraph-a2a-tutorial/")
+    (shutil.copytree if "-r" in words else shutil.copyfile)(source, folder / source.name)
+
+
+def code_in(folder):
+    """The bytes of the scripts and of a2a_common/."""
+    paths = [*folder.glob("*.py"), *folder.glob("a2a_common/**/*.py")]
+    return {path.relative_to(folder): path.read_bytes() for path in paths}
 
 
 def files_in(folder):
@@ -47,53 +70,69 @@ def shows(output, expected):
 
 class Learner:
     def __init__(self, processes):
-        self.processes, self.researcher, self.last = processes, None, None
+        self.processes = processes
+        self.terminals = {}  # 1 is the stand-in, and 2 is the researcher
+        self.seen = {}  # how much each of those had printed before the last command
+        self.last = None
         self.ports = {"8000": free_port(), "8001": free_port()}
-        processes.env["PYTHONPATH"] = ""
+        processes.env |= {"PYTHONPATH": "", "PYTHONUNBUFFERED": "1"}
 
     def follow(self, page):
         page = re.sub("800[01]", lambda port: str(self.ports[port[0]]), page)
+        look_at = None
         for kind, text in blocks_in(page):
             if kind == "stop":
-                self.processes.stop(self.researcher)
+                self.processes.stop(self.terminals.pop(2))
                 wait_until(lambda: not accepts(self.ports["8000"]))
-                self.researcher = None
-            elif kind == "sh":
-                self.last = self.run(text)
+            elif kind == "terminal":
+                look_at = int(text)
             elif kind == "text":
-                self.expect(text)
-            elif kind == "diff" and self.researcher:
-                self.edit_and_wait(text)
+                self.expect_in(look_at, text) if look_at else self.expect(text)
+                look_at = None
+            elif kind == "sh" and not changes_files(text):
+                self.last = self.run(text)
+            elif kind in ("diff", "sh") and 2 in self.terminals:
+                for change in text.splitlines() if kind == "sh" else [text]:
+                    self.change_and_wait(kind, change)
             else:
                 type_in(self.processes.folder, kind, text)
 
-    def edit_and_wait(self, diff):
+    def change_and_wait(self, kind, text):
         starts = self.starts()
-        type_in(self.processes.folder, "diff", diff)
+        type_in(self.processes.folder, kind, text)
         wait_until(lambda: self.starts() > starts)  # --reload
 
     def starts(self):
-        return self.researcher.err().count("Application startup complete")
+        return self.terminals[2].err().count("Application startup complete")
 
     def run(self, command):
-        words = shlex.split(command)
-        env = dict([words.pop(0).split("=")]) if "=" in words[0] else {}
+        self.seen = {n: (len(each.err()), len(each.out())) for n, each in self.terminals.items()}
+        words, env = shlex.split(command), {}
+        while "=" in words[0]:
+            env.update([words.pop(0).split("=")])
         if words[0] == "uvicorn":
-            self.researcher = self.processes.start("-m", *words, **env)
-            wait_until(lambda: self.starts() or self.researcher.poll() is not None)
-            return listening(self.researcher, self.ports["8000"])
+            self.terminals[2] = researcher = self.processes.start("-m", *words, **env)
+            wait_until(lambda: self.starts() or researcher.poll() is not None)
+            return listening(researcher, self.ports["8000"])
         if "a2a_demo.model" in words:
-            stand_in = self.processes.start(*words[1:], PYTHONPATH=str(ROOT))
-            return listening(stand_in, self.ports["8001"])
+            self.terminals[1] = self.processes.start(*words[1:], PYTHONPATH=str(ROOT))
+            return listening(self.terminals[1], self.ports["8001"])
         program = sys.executable if words[0] == "python" else words[0]
-        return self.processes.run(*words[1:], program=program, **env)
+        return self.processes.run(*words[1:], program=program, together=True, **env)
+
+    def new_in(self, number):
+        terminal, (err, out) = self.terminals[number], self.seen[number]
+        return terminal.err()[err:] + terminal.out()[out:]
+
+    def expect_in(self, number, text):
+        assert shows(self.new_in(number), text), self.new_in(number)
 
     def expect(self, text):
         last = self.last
-        wait_until(lambda: last.poll() is not None or shows(last.err() + last.out(), text), 10)
-        assert shows(last.err() + last.out(), text), last.err() + last.out()
-        assert "Traceback" not in last.err()
+        wait_until(lambda: last.poll() is not None or shows(last.out(), text), 10)
+        assert shows(last.out(), text), last.out()
+        assert ("Traceback" in last.out()) == ("Traceback" in text)
         if "Brief:" in text:
             assert last.returncode == 0
         if "no brief" in text:
-            assert (last.returncode, last.out()) == (1, "")
+            assert last.returncode == 1 and "Brief:" not in last.out()

@@ -22,8 +22,11 @@ class Processes:
         self.folder, self.started = folder, []
         self.env = {"PYTHONPATH": str(ROOT), "PYTHONUTF8": "1"}
 
-    def start(self, *args, program=sys.executable, **env):
-        """Output goes to files, so that a test can read it while the process runs."""
+    def start(self, *args, program=sys.executable, together=False, **env):
+        """Output goes to files, so that a test can read it while the process runs.
+
+        With `together`, stderr goes into stdout's file, in order, as on a terminal.
+        """
         env = self.env | env
         env["PYTHONPATH"] = os.pathsep.join(filter(None, [env["PYTHONPATH"], str(QUICK_START)]))
         out, err = (self.folder / f"{len(self.started)}.{name}" for name in ("out", "err"))
@@ -34,7 +37,7 @@ class Processes:
                 env=os.environ | env,
                 stdin=subprocess.DEVNULL,
                 stdout=stdout,
-                stderr=stderr,
+                stderr=subprocess.STDOUT if together else stderr,
             )
         process.out = lambda: out.read_text("utf-8", "replace")
         process.err = lambda: err.read_text("utf-8", "replace")

@@ -11,9 +11,10 @@ import pytest
 from helpers import ANSWER, BRIEF, calls, http, wait_until
 from langchain_openai import ChatOpenAI
 from lessons import shows
-from processes import ROOT, is_gone, posix_only
+from processes import ROOT, is_gone, listening, posix_only
 
 from a2a_demo.script import NO_FACTS
+from a2a_demo.serving import free_port
 from writer_agent import build_writer
 
 DEMO = ["-m", "a2a_demo"]
@@ -35,6 +36,7 @@ def test_with_no_model_it_shows_the_round_trip(processes, tmp_path):
     demo = processes.run("-P", *DEMO)
     assert demo.returncode == 0 and demo.out().startswith(TRUE) and demo.out().count("\n") == 1
     assert shows(demo.err(), "stand-in...  sender    writer\n...  sender    researcher\n")
+    assert shows(demo.err(), "model, turn 1: a call...Writer's model, turn 2: a brief")
     assert demo.err().endswith("Brief:\nExit code 0\n") and "\x1b" not in demo.err()
     assert is_gone(researcher_pid(demo))
     assert_fits_a_screen(demo.err() + demo.out())
@@ -48,9 +50,13 @@ def test_with_no_model_it_shows_the_round_trip(processes, tmp_path):
         ("rename", "", f"<- was `message`...{NO_BRIEF}...HTTP 200...(message: Field required)"),
         ("slow", "", NO_BRIEF + "(failed): ... timed out after 3 s: increase A2A_TIMEOUT"),
         ("token", "", NO_BRIEF + "(rejected): ... HTTP 401: the bearer token is missing or wrong"),
-        ("loop", TRUE, "Round 1...Round 2...Round 3...writing from notes: the cap on calls is"),
-        ("down --unguarded", FALSE, "scripted to bluff...The model was told: A2A call failed"),
-        ("token --unguarded", FALSE, "No research is behind that brief"),
+        (
+            "loop",
+            TRUE,
+            "Round 1...Round 2...Round 3...writing from notes: the cap...turn 4: a brief",
+        ),
+        ("down --unguarded", FALSE, "invents a false answer...The model was told: A2A call failed"),
+        ("token --unguarded", FALSE, "That brief has no research"),
         ("loop --unguarded", "", "Round 4...error: GraphRecursionError"),
     ],
 )
@@ -131,3 +137,13 @@ CALL = {"role": "assistant", "tool_calls": [{"id": "1"}]}
 def test_the_stand_in_refuses_a_malformed_history(stand_in, messages, status):
     request = {"model": "any", "messages": messages}
     assert http.post(stand_in + "/chat/completions", json=request).status_code == status
+
+
+def test_the_stand_in_prints_a_message_as_one_line_of_text(processes):
+    port = free_port()
+    stand_in = listening(processes.start("-m", "a2a_demo.model", "--port", port), port)
+    request = {"model": "any", "messages": [USER | {"content": "a\n\x1b[2J" + "x" * 99}]}
+    http.post(f"http://127.0.0.1:{port}/v1/chat/completions", json=request)
+    *_, title, asked, answered = stand_in.out().splitlines()
+    assert title == "Request for the model any. Tools: none" and answered.startswith("  -> reply")
+    assert asked.startswith(r"  user       a\n\x1b[2Jxx") and len(asked) == 79

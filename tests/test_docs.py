@@ -22,21 +22,31 @@ def test_each_link_leads_somewhere(page):
             assert anchor in [re.sub(r"[^\w -]", "", h.lower()).replace(" ", "-") for h in headings]
 
 
-@pytest.mark.parametrize("flags", ["--break down --unguarded", "--break down"])
-def test_the_readmes_two_runs(processes, flags):
-    [expected] = re.findall(rf'ARGS="{flags}"\n([^$`]+)', PAGES[0].read_text("utf-8"))
+@pytest.mark.parametrize("flags", ["", "--break down --unguarded", "--break down"])
+def test_the_readmes_three_runs(processes, flags):
+    command = f'make demo ARGS="{flags}"' if flags else "make demo"
+    [expected] = re.findall(rf"\$ {command}\n([^$`]+)", PAGES[0].read_text("utf-8"))
     demo = processes.run("-m", "a2a_demo", *flags.split())
     screen = demo.err().replace("Brief:\n", "Brief:\n" + demo.out())
     assert shows(" ".join(screen.split()), " ".join(expected.split()))
 
 
-def test_each_excerpt_is_still_in_the_core():
-    page = (ROOT / "docs/guards.md").read_text("utf-8")
-    excerpts = re.findall(r"From \[`(\S+)`\]\(\.\./\1\):\s+```python\n(.*?)```", page, re.DOTALL)
-    assert len(excerpts) == page.count("```python") > 0
-    for name, code in excerpts:
-        source = (ROOT / name).read_text("utf-8")
-        assert any(textwrap.indent(code, " " * depth) in source for depth in range(0, 24, 4)), code
+def test_the_readme_gives_the_true_sizes():
+    table = PAGES[0].read_text("utf-8").split("## Two sizes")[1].split("To copy")[0]
+    stated = [int(n.replace(",", "")) for n in re.findall(r"\d[\d,]{2,}", table)]
+    counted = [
+        sum(path.read_text("utf-8").count("\n") for path in ROOT.glob(files))
+        for files in ("examples/minimal/*.py", "*.py", "a2a_common/**/*.py")
+    ]
+    assert stated == pytest.approx(counted, rel=0.03)
+
+
+def test_the_chat_agents_lines_are_the_examples():
+    source = (ROOT / "examples/support_desk.py").read_text("utf-8")
+    excerpts = blocks_under("growing.md", "A chat agent", "python")
+    assert len(excerpts) == 4
+    for code in excerpts:
+        assert code in source or textwrap.indent(code, "    ") in source, code
 
 
 def test_the_reference_has_each_public_name():

@@ -1,11 +1,12 @@
-"""docs/tutorial.md can be followed, and one command writes its files."""
+"""Both parts of the tutorial can be followed, and one command writes their files."""
 
 import re
 import sys
+import textwrap
 
 import pytest
 from helpers import envelope, reply
-from lessons import TUTORIAL, Learner, blocks_in, files_in, type_in
+from lessons import PART_TWO, TUTORIAL, Learner, blocks_in, code_in, files_in, type_in
 from processes import ROOT
 
 from a2a_demo import tutorial
@@ -13,7 +14,7 @@ from a2a_demo import tutorial
 
 def typed(folder, step):
     folder.mkdir(exist_ok=True)
-    for kind, text in blocks_in(TUTORIAL.split(f"## Step {step + 1}")[0]):
+    for kind, text in blocks_in((TUTORIAL + PART_TWO).split(f"## Step {step + 1}:")[0]):
         type_in(folder, kind, text)
     return files_in(folder)
 
@@ -27,21 +28,68 @@ def command(monkeypatch):
     return run
 
 
-def test_the_page_and_its_files_are_short(tmp_path):
-    assert TUTORIAL.count("\n") <= 480
-    for step, limit in [(5, 130), (6, 140)]:
-        files = typed(tmp_path / str(step), step)
-        assert set(files) == {"envelope.py", *files_in(ROOT)}
-        assert sum(code.count("\n") for code in files.values()) <= limit
+def test_the_minimal_example_is_the_files_after_step_6(tmp_path):
+    files = typed(tmp_path, 6)
+    assert files == files_in(ROOT / "examples/minimal")
+    assert set(files) == {"envelope.py", *files_in(ROOT)}
     assert "a2a_server" not in files["writer_tools.py"]
 
 
-def test_the_page_can_be_followed(processes):
+def test_part_one_can_be_followed(processes):
     learner = Learner(processes)
     learner.follow(TUTORIAL)
-    last = learner.run("python run_writer.py")
-    assert last.returncode == 0 and last.out().startswith("Brief: Agent-to-agent protocols let")
-    assert "'writer' asks 'Write a brief on agent-to-agent" in learner.researcher.out()
+    learner.run("OPENAI_MODEL=stand-in-loop python run_writer.py")
+    assert learner.new_in(2).count("'writer' asks") == 4  # as step 5 says
+
+
+def test_part_two_can_be_followed_and_ends_at_the_project(processes):
+    learner = Learner(processes)
+    for kind, text in blocks_in(TUTORIAL):  # part one, without its runs
+        if kind in ("python", "diff"):
+            learner.follow(f"```{kind}\n{text}```")
+    learner.follow("```sh\npython -m a2a_demo.model --port 8001```")
+    learner.follow("```sh\nuvicorn a2a_server:app --port 8000```")
+
+    step_7, step_8, later_steps = PART_TWO.partition("## Step 8")
+    learner.follow(step_7)
+    [trace_id] = re.findall(r"\[\w{9}\]", learner.last.out())
+    assert learner.new_in(2).count(trace_id) == 2
+    learner.follow(step_8 + later_steps)
+    assert code_in(processes.folder) == code_in(ROOT)
+
+
+def test_each_excerpt_in_part_two_is_in_the_script_just_taken():
+    excerpts = re.findall(r"(?s)```sh\ncp \S+/(\w+\.py) .*?```python\n(.*?)```", PART_TWO)
+    assert len(excerpts) == PART_TWO.count("```python") == 4
+    for name, code in excerpts:
+        source = (ROOT / name).read_text("utf-8")
+        assert any(textwrap.indent(code, " " * depth) in source for depth in (0, 8)), code
+
+
+def test_each_step_ends_with_one_question():
+    steps = re.findall(r"(?ms)^## Step \d+:(.*?)(?=^## )", TUTORIAL + PART_TWO)
+    assert [step.count("**Question:**") for step in steps] == [1] * 10
+    assert all(step.strip().endswith("</details>") for step in steps)
+
+
+HANDLE = "call_researcher.handle_tool_error"
+MISTAKES = {
+    "a pasted plus": (f"+{HANDLE}", [], "SyntaxError"),
+    "indented": (f"    {HANDLE}", [], "ToolException"),
+    "with an s": (f"{HANDLE}s", [], 'has no field "handle_tool_errors"'),
+    "no quotes": (HANDLE, ["What", "is", "A2A?"], "The stand-in has no facts on that"),
+}
+
+
+@pytest.mark.parametrize(("line", "words", "shown"), MISTAKES.values(), ids=MISTAKES)
+def test_a_usual_mistake_shows_what_the_page_says(
+    processes, stand_in, researcher_url, line, words, shown
+):
+    code = typed(processes.folder, 6)["writer_tools.py"]
+    (processes.folder / "writer_tools.py").write_text(code.replace(HANDLE, line))
+    url = researcher_url if words else researcher_url + "/wrong"
+    writer = processes.run("run_writer.py", *words, PYTHONPATH="", RESEARCHER_URL=url)
+    assert shown in "".join(writer.err().splitlines()[-3:]) and f"`{shown}`" in TUTORIAL
 
 
 @pytest.mark.parametrize("answer", [envelope(" \n"), reply(b"<html>"), envelope(http=500)], ids=str)
@@ -52,10 +100,12 @@ def test_the_finished_files_refuse_other_bad_replies(processes, stand_in, peer, 
     assert (writer.returncode, writer.out()) == (1, "") and "Traceback" not in writer.err()
 
 
-@pytest.mark.parametrize("step", range(1, 7))
+@pytest.mark.parametrize("step", range(1, 11))
 def test_the_command_writes_what_a_learner_types(command, tmp_path, step):
     command(tmp_path / "new" / "folder", "--step", step)
-    assert files_in(tmp_path / "new" / "folder") == typed(tmp_path / "typed", step)
+    typed(tmp_path / "typed", step)
+    assert code_in(tmp_path / "new/folder") == code_in(tmp_path / "typed")
+    assert (tmp_path / "new/folder/.env").exists() == (step > 6)
 
 
 def test_the_command_overwrites_nothing_unasked(command, tmp_path):
@@ -81,3 +131,20 @@ def test_the_command_spares_the_projects_own_scripts(command, tmp_path):
     with pytest.raises(SystemExit, match="holds the project"):
         command(tmp_path, "--overwrite")
     assert files_in(tmp_path) == {}
+
+
+@pytest.mark.parametrize("step", [6, 10])
+def test_the_command_spares_the_projects_own_folder_at_any_step(command, tmp_path, step):
+    for name in ("a2a_common", "a2a_demo"):
+        (tmp_path / name).mkdir()
+    with pytest.raises(SystemExit, match="holds the project"):
+        command(tmp_path, "--step", step, "--overwrite")
+    assert code_in(tmp_path) == {}
+
+
+def test_the_command_goes_on_through_part_two_and_keeps_a_dot_env(command, tmp_path):
+    command(tmp_path, "--step", 7)
+    (tmp_path / ".env").write_text("OPENAI_API_KEY=mine")
+    command(tmp_path, "--step", 10, "--overwrite")
+    assert files_in(tmp_path) == files_in(ROOT)
+    assert (tmp_path / ".env").read_text() == "OPENAI_API_KEY=mine"
