@@ -51,9 +51,8 @@ def stop_at_a_failed_call(state: Any, runtime: Any) -> None:
 
 
 def chat(message: str, customer: str, url: str) -> str:
-    call_orders = a2a_tool(
-        "orders", url, ABOUT, token=settings().a2a_token, context=["customer_id"]
-    )
+    token = settings().a2a_token
+    call_orders = a2a_tool("orders", url, ABOUT, token=token, context=["customer_id"])
     desk: Any = create_agent(model, [call_orders], middleware=[stop_at_a_failed_call])
     result = desk.invoke({"messages": [message]}, context={"customer_id": customer})
     return str(result["messages"][-1].text)
