@@ -20,6 +20,7 @@ from helpers import (
     serve_app,
 )
 from langchain_core.messages import AIMessage, ToolMessage
+from langchain_core.runnables import RunnableLambda
 from langchain_openai import ChatOpenAI
 from langgraph.checkpoint.memory import InMemorySaver
 from langgraph.graph import START, MessagesState, StateGraph
@@ -249,3 +250,8 @@ def test_middleware_that_replays_the_body_is_no_hang_up():
 
     with serve_app(replaying, lifespan="off") as url:
         assert http.post(url + "/a2a", json=ASK).json()["message"] == "fine"
+
+
+def test_a_graph_inside_a_runnable_gets_no_extra_argument():
+    with critic(RunnableLambda(lambda state: adds(AIMessage("fine")).invoke(state))) as url:
+        assert http.post(url, json=ASK).json()["message"] == "fine"

@@ -42,7 +42,8 @@ def a2a_router(
     @router.post("/a2a", description=description)
     async def answer(request: A2AMessage) -> A2AMessage:
         question = {"messages": [HumanMessage(request.message)]}
-        result = await graph.ainvoke(question, run_config(request), context=run_context())
+        options: dict[str, Any] = {"context": run_context()} if context else {}
+        result = await graph.ainvoke(question, run_config(request), **options)
         return A2AMessage(sender=name, message=final_text(result), trace_id=request.trace_id)
 
     router.route_class = APIRoute  # any route that you add later is an ordinary one, with no guard

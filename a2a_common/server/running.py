@@ -36,10 +36,10 @@ def run_config(request: A2AMessage, thread_id: str | None = None) -> RunnableCon
     return config
 
 
-def run_context() -> dict[str, Any] | None:
-    """The graph's `context`: the values that the caller sent about who is asking, if any."""
+def run_context() -> dict[str, Any]:
+    """The graph's `context`: the values that the caller sent about who is asking."""
     served = current_request()
-    return served.context if served and served.context else None
+    return served.context if served else {}
 
 
 def final_text(state: dict[str, Any]) -> str:
