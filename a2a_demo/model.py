@@ -17,8 +17,7 @@ from a2a_demo.serving import JSON, Headers, Reply, SlowReply, make_server
 
 SLOW_MODEL = "stand-in-slow"  # under this name, it takes 15 seconds to answer
 CUT_MARK = "[cut]"  # with this in the question, it stops halfway through its answer
-BUSY_MARK = "[busy]"  # with this, it refuses three requests and answers the fourth
-BUSY_REFUSALS = 3
+BUSY_MARK = "[busy]"  # with this, it refuses the question once, and answers it the next time
 DRIP_PATH = "/drip"  # here it is a broken agent, which sends one space each second
 DRIP_SECONDS = 12
 
@@ -49,8 +48,10 @@ def reply_to(request: dict[str, Any]) -> tuple[Reply, str]:
     question = text_of(request["messages"][-1])
     if BUSY_MARK in question:
         times_asked[question] += 1
-        if times_asked[question] % (BUSY_REFUSALS + 1):
-            return refusal(429, "the stand-in is busy"), "HTTP 429: busy"
+        if times_asked[question] % 2 == 1:
+            status, headers, body = refusal(429, "the stand-in is busy")
+            # Without this header, ChatOpenAI would try again by itself, and nobody would see it.
+            return (status, headers | {"x-should-retry": "false"}, body), "HTTP 429: busy"
 
     message = next_message(request)
     if CUT_MARK in question and message["content"]:

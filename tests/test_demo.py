@@ -16,6 +16,7 @@ from processes import ROOT, is_gone, listening, posix_only
 from a2a_demo.script import NO_FACTS
 from a2a_demo.serving import free_port
 from writer_agent import build_writer
+from writer_tools import a2a_tool
 
 DEMO = ["-m", "a2a_demo"]
 TRUE, FALSE = "Agent-to-agent protocols let", "Agent-to-agent protocols were standardised"
@@ -147,3 +148,8 @@ def test_the_stand_in_prints_a_message_as_one_line_of_text(processes):
     *_, title, asked, answered = stand_in.out().splitlines()
     assert title == "Request for the model any. Tools: none" and answered.startswith("  -> reply")
     assert asked.startswith(r"  user       a\n\x1b[2Jxx") and len(asked) == 79
+
+
+def test_the_projects_tool_outlasts_the_busy_stand_in(stand_in, researcher_url, logged):
+    answer = a2a_tool("researcher", researcher_url, "?").invoke("Pydantic? [busy]")
+    assert answer.startswith("Pydantic checks") and logged().count("hears from") == 2
