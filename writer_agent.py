@@ -46,7 +46,7 @@ def build_writer(
         model: Any chat model. By default, the one in `.env`.
         other_tools: Tools whose results are not research, such as a clock.
     """
-    toolbox = Toolbox(sources=tools, others=other_tools)
+    toolbox = Toolbox(sources=tools, others=other_tools)  # keeps the two kinds of tool apart
 
     async def write(state: WriterState, config: RunnableConfig) -> MessagesState:
         llm = model or chat_model(config, retries=MODEL_RETRIES)
@@ -54,12 +54,14 @@ def build_writer(
         if turn.rounds_left > 0:
             reply = await turn.call_or_write()  # like `llm.bind_tools(...).ainvoke(...)`
         else:
-            reply = await turn.write_from_notes()  # one last request, with no tools on offer
+            reply = await turn.write_from_notes()  # one last request, with no tools
 
         if not reply.tool_calls:  # Guard: no research, no brief
             require_research([*state["messages"], reply], tools)
         return {"messages": [reply]}
 
+    # `writer_node` and `tools_node` add the trace id, and let `.invoke` run async code.
+    # `calls_or_end` is our `tools_condition`: it goes to "tools" if the model made calls.
     builder = StateGraph(WriterState, input_schema=MessagesState, output_schema=MessagesState)
     builder.add_node("writer", writer_node(write))
     builder.add_node("tools", tools_node(ToolNode(toolbox.all, handle_tool_errors=True)))

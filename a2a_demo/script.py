@@ -12,7 +12,7 @@ LAZY_MODEL = "stand-in-lazy"  # and under this one, never
 FACTS = {
     r"a2a|agent.(to|2).agent": (
         "Agent-to-agent protocols let agents in separate processes hand work to each other. "
-        "They fix the shape of each message, so that both sides can check it. "
+        "They define the shape of each message, so that both sides can check it. "
         "One open standard is A2A, which Google announced in 2025."
     ),
     r"langgraph": (

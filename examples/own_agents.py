@@ -32,7 +32,7 @@ from run_writer import print_brief
 
 FOLDER = Path(os.getenv("NOTES_FOLDER") or Path(__file__).parents[1] / "docs").expanduser()
 ABOUT = "Answers a question from our own documents."
-QUESTION = "Does httpx's timeout stop a peer that sends a byte a second?"
+QUESTION = "Does httpx's timeout start again each time a byte arrives?"
 COMMON = "a about an and are can do does for how i in is it me of on or that the to what when where"
 COMMON += " which who why with"  # these would make every search a hit
 BETWEEN_PASSAGES = r"\n\s*\n|\n(?=[|-] )"  # a blank line, or a new row or item

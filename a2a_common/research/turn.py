@@ -77,7 +77,7 @@ class Turn:
         return reply
 
     async def write_from_notes(self, why: str = "the cap on calls is reached") -> AIMessage:
-        """Ask for the brief with the thread as plain text, and with no tools on offer."""
+        """Ask for the brief with the thread as plain text, and with no tools."""
         if self.run_results:  # if every call failed, stop now and do not pay for a request
             require_research(self.messages, self.toolbox.sources)
         self._log(f"writing from notes: {why}")
