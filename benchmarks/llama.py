@@ -1,4 +1,4 @@
-"""LlamaIndex's seam: `llama-agents-server` and `llama-agents-client`."""
+"""LlamaIndex's call: `llama-agents-server` and `llama-agents-client`."""
 
 from typing import Any
 

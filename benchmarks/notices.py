@@ -1,4 +1,4 @@
-"""What each seam notices: the same faults through each, and what the caller really saw."""
+"""What each library notices: the same faults through each, and what the caller really saw."""
 
 import re
 
@@ -6,7 +6,7 @@ from a2a_demo.serving import free_port
 from benchmarks import child, llama, ours, remote_graph, standard
 from benchmarks.servers import serve
 
-SEAMS = {
+LIBRARIES = {
     "Ours": ("benchmarks.ours:drifting_app", ours.ask),
     "RemoteGraph": ("langgraph dev", remote_graph.ask),
     "llama-agents": ("benchmarks.llama:app", llama.ask),
@@ -18,7 +18,7 @@ async def report() -> None:
     rows: dict[str, list[str]] = {
         c: [] for c in [*child.replies(), "dead port", "malformed request"]
     }
-    for app, ask in SEAMS.values():
+    for app, ask in LIBRARIES.values():
         with serve(app) as server:
             for case, row in rows.items():
                 url = f"http://127.0.0.1:{free_port()}" if case == "dead port" else server.url
@@ -27,7 +27,7 @@ async def report() -> None:
                     row.append("**its own input**" if seen == case else cell(repr(seen)))
                 except Exception as error:
                     row.append("raises " + cell(f"{type(error).__name__}: {error}"))
-    print("| Case |", " | ".join(SEAMS), "|\n|" + "---|" * (len(SEAMS) + 1))
+    print("| Case |", " | ".join(LIBRARIES), "|\n|" + "---|" * (len(LIBRARIES) + 1))
     for case, row in rows.items():
         print(f"| {case} |", " | ".join(row), "|")
 

@@ -1,4 +1,4 @@
-"""Our seam, and the floor under it: bare FastAPI and a pooled client, with no checks."""
+"""Our call, and the floor under it: bare FastAPI and a pooled client, with no checks."""
 
 from typing import Any
 

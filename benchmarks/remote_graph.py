@@ -1,4 +1,4 @@
-"""LangGraph's seam: a `RemoteGraph` as a node of the parent, against `langgraph dev`."""
+"""LangGraph's call: a `RemoteGraph` as a node of the parent, against `langgraph dev`."""
 
 from typing import Any, TypedDict
 
