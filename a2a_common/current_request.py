@@ -18,9 +18,7 @@ class ServedRequest:
     depth: int = 1  # 1 if a user called us, 2 if a user called the agent that called us, and so on
     context: dict[str, Any] = field(default_factory=dict)  # who is asking: see context.py
     may_have_acted: bool = False  # the graph has started a tool or a second node
-    cancelled: bool = (
-        False  # the request has failed or its caller has gone, so all work should stop
-    )
+    cancelled: bool = False  # it has failed or its caller has gone, so all work should stop
 
 
 # A context variable is like a global, but each request sees only its own value.

@@ -70,7 +70,7 @@ class Route(NamedTuple):
 
 class OpenPool(NamedTuple):
     pool: httpx.AsyncHTTPTransport
-    closer: AsyncIterator[None]  # kept here, because it closes the pool if nothing refers to it
+    closer: AsyncIterator[None]  # we must keep it, or Python would delete it and close the pool
 
 
 _open_pools: dict[tuple[asyncio.AbstractEventLoop, Route], OpenPool] = {}

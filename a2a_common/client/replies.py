@@ -28,6 +28,7 @@ def checked_reply(response: httpx.Response, request: A2AMessage, name: str) -> A
     reply = _read_envelope(response, answered)
 
     if reply.status != "completed" or not response.is_success:
+        # An HTTP error is a failure, even if the envelope in it says "completed".
         status = "failed" if reply.status == "completed" else reply.status
         cause = f"{answered}: {_without_our_secrets(reply.message, response.request)}"
         raise A2AError(_PASSED_ON.sub("", cause), status)  # this leaves only the original cause

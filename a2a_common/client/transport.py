@@ -19,6 +19,8 @@ from ..settings import settings
 
 MAX_TRIES = 3
 FIRST_WAIT_SECONDS = 0.6
+FIRST_WAIT_SHARE = 0.1  # of A2A_TIMEOUT, at most. This matters only if A2A_TIMEOUT is very short
+MAX_SPREAD = 1.5  # each wait is stretched at random, so that callers do not all return at once
 # In JSON, one character can take 12 bytes. The rest is room for the other fields.
 MAX_REPLY_BYTES = 13 * MAX_MESSAGE_LENGTH
 
@@ -94,6 +96,6 @@ class GuardedTransport(httpx.AsyncBaseTransport):
 
 def _wait_after(attempt: int, timeout: float) -> float:
     """The seconds to wait before the next try. Each wait is longer than the one before."""
-    first_wait = min(FIRST_WAIT_SECONDS, timeout / 10)  # shorter if A2A_TIMEOUT is very short
-    spread = random.uniform(1, 1.5)  # so that many callers do not all come back at the same moment
+    first_wait = min(FIRST_WAIT_SECONDS, timeout * FIRST_WAIT_SHARE)
+    spread = random.uniform(1, MAX_SPREAD)
     return first_wait * attempt * spread

@@ -27,6 +27,8 @@ UNREACHABLE = (
 )
 FILTER_CODES = ("content_filter", "content_policy_violation")
 BUSY_STATUSES = (429, 503, 529)
+WRONG_REQUEST_STATUSES = (400, 422)  # most providers refuse tools with one of these
+OTHER_REFUSAL_STATUSES = (404, 500, 501)  # some use one of these, and then they mention tools
 
 # Some libraries give no HTTP status, but raise the LangChain error that stands for it.
 STATUS_OF_ERROR = {
@@ -113,8 +115,8 @@ def _explain_status(message: str, status: int, error: Exception, from_settings: 
         status = 402  # OpenAI sends 429 for this, but waiting would not help
 
     if status in BUSY_STATUSES:
-        headers = getattr(getattr(error, "response", None), "headers", {})
-        wait = retry_after(headers)
+        response = getattr(error, "response", None)  # not every library's error has one
+        wait = retry_after(getattr(response, "headers", {}))
         return A2AError("the model is busy: try again shortly", http=503, retry_after=wait)
 
     message += MEANING_OF_STATUS.get(status, "")
@@ -129,10 +131,9 @@ def _explain_status(message: str, status: int, error: Exception, from_settings: 
 
 
 def _may_be_about_the_tools(status: int, words: str) -> bool:
-    """Most providers refuse tools with a 400 or a 422. Some use a 404 or a 500, and say so."""
-    if status in (400, 422):
+    if status in WRONG_REQUEST_STATUSES:
         return True
-    return status in (404, 500, 501) and bool(MENTIONS_TOOLS.search(words))
+    return status in OTHER_REFUSAL_STATUSES and bool(MENTIONS_TOOLS.search(words))
 
 
 def _is_too_long(error: Exception) -> bool:

@@ -34,8 +34,9 @@ def writer_node(write: Write) -> Runnable[Any, Any]:
     """The node that runs `write`. It also gives each new run a trace id."""
 
     async def run(state: WriterState, config: RunnableConfig) -> dict[str, Any]:
-        back_from_tools = state.get("trace_id") and state["messages"][-1].type == "tool"
-        if not back_from_tools:
+        # A run keeps its id when it comes back from the tools. Anything else starts a new run.
+        has_an_id = bool(state.get("trace_id"))
+        if not has_an_id or state["messages"][-1].type != "tool":
             state["trace_id"] = str(config["configurable"].get("trace_id") or new_id())
 
         update = await write(state, config)

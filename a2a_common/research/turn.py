@@ -87,7 +87,9 @@ class Turn:
         return reply
 
     def _agents_are_looping(self) -> bool:
-        return LOOP in failures_in(thread.results_in(self.run, self.toolbox.all))
+        """Did a call fail because agents call each other? That reaches us only as text."""
+        results = thread.results_in(self.run, self.toolbox.all)
+        return any(LOOP in result.text for result in results if not is_research(result))
 
     def _needs_research_after(self, reason: Reason) -> bool:
         """The model failed. Must a source be asked before the brief is written?"""

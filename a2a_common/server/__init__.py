@@ -11,7 +11,7 @@ running.py    what goes into the graph, and what may come out
 
 from .checks import Bearer, check_token
 from .router import a2a_router, guarded_router
-from .running import final_text, run_config, run_context, run_graph
+from .running import final_text, run_config, run_graph
 
 __all__ = [
     "Bearer",
@@ -20,6 +20,5 @@ __all__ = [
     "final_text",
     "guarded_router",
     "run_config",
-    "run_context",
     "run_graph",
 ]

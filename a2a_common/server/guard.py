@@ -37,7 +37,8 @@ class Guard:
                         response = await run_route(http)
         except A2AError as error:
             served.cancelled = True  # this tells any thread that still works for it to stop
-            return self._failure(_final_if_acted(error, served), served)
+            failure = _final_if_acted(error, served)
+            return self._failure(failure, served)
 
         log.info("[%s] %s replies: completed", served.trace_id, self.name)
         return response

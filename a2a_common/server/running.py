@@ -31,6 +31,7 @@ def run_config(request: A2AMessage, thread_id: str | None = None) -> RunnableCon
     options["thread_id"] = thread_id or str(uuid4())
     config = RunnableConfig(configurable=options)
 
+    # The watcher tells the guard whether the graph may have acted. See progress.py.
     if served := current_request():
         config["callbacks"] = [ProgressWatcher(served)]
     return config
