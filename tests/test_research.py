@@ -333,6 +333,11 @@ def after_python(model, peer, tool):
         ("Now a brief on the Ruby programming language.", ON_PYTHON.replace("Python", "Ruby")),
         ("now ruby", "Here is a brief on Ruby: a high-level language, known for readable syntax."),
         ("And what about Go?", ON_PYTHON.replace("Python", "Go")),
+        ("now one on php", ON_PYTHON.replace("Python", "PHP")),
+        ("PHP next, please.", ON_PYTHON.replace("Python", "PHP")),
+        ("Same for: C", ON_PYTHON.replace("Python", "C")),
+        ('Now one on "Lua".', ON_PYTHON.replace("Python", "Lua")),
+        ("And Python 2?", ON_PYTHON.replace("Python", "Python 2")),
     ],
 )
 def test_a_new_topic_in_old_words_is_researched(after_python, asked, reply):
@@ -345,6 +350,7 @@ def test_a_new_topic_in_old_words_is_researched(after_python, asked, reply):
         ("Make it shorter.", "Here is a shorter version:\n\n"),
         ("Can I have a simpler version, please?", "I made a simpler version. "),
         ("Only the syntax of Python.", ""),
+        ("It's too long. Can you cut it to one sentence?", "I can. It's one sentence for you: "),
     ],
 )
 def test_a_rewording_may_say_what_it_is(after_python, asked, lead_in):

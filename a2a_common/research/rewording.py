@@ -27,15 +27,18 @@ PASSAGE_LENGTH = 800  # about one paragraph
 MIN_PASSAGES = 2  # a rewording often draws on one result and one brief
 
 _WORD = re.compile(r"\w+")
-# A word that may name a topic: any word of four letters or more, or a short name such as "Go".
-_TOPIC_WORD = re.compile(r"\w{4,}|(?<=[a-z] )[A-Z]\w*")
-# These words ask for another form, not for another topic. A model often repeats them, as in "Here
-# is a shorter version". A word that is missing from this list only costs one needless call.
+# Any word of a request may name a topic, even "Go" or "C", unless it is in these two lists. A model
+# often repeats these words, as in "Here is a shorter version". If a word is missing from the lists,
+# that only costs one needless call.
 FORM_WORDS = """
     short shorter shorten longer simple simpler simplify brief briefer concise clearer plain formal
     casual friendly friendlier rewrite reword rephrase version summary sentence sentences paragraph
-    words bullet points list make more less this that with into please i
+    words bullet points list make more less cut use try one two
 """
+COMMON_WORDS = """
+    a an the this that it its s t i me my we you is are was be do can not and but or so too now
+    as at by for in into of on to up with please
+"""  # "s" and "t" are the ends of "it's" and "don't"
 
 
 def only_rewords(messages: Messages, sources: Tools) -> bool:
@@ -53,7 +56,7 @@ def only_rewords(messages: Messages, sources: Tools) -> bool:
 
 def _takes_a_new_word(reply: str, request: str, research: list[ToolMessage]) -> bool:
     """Does the reply repeat a topic word of the request that no research has?"""
-    topic_words = {word.lower() for word in _TOPIC_WORD.findall(request)} - _words(FORM_WORDS)
+    topic_words = _words(request) - _words(FORM_WORDS) - _words(COMMON_WORDS)
     new_words = topic_words & _words(reply)
     for result in research:
         new_words -= _words(result.text)
