@@ -101,6 +101,8 @@ def test_it_is_stripped_once(both):
         ('I will look that up.\n{"name": "lookup", "arguments": {"q": "x"}}', "empty"),
         ('[{"type": "function", "function": {"name": "lookup", "arguments": "{}"}}]', "empty"),
         (says("Let me look that up.", "tool_calls"), "empty"),
+        ("\u200b", "empty"),
+        ("<think>hm</think>\ufeff \u2060\n", "empty"),
         (says("Half", "content_filter: RECITATION"), "rejected"),
         (says("Half", "SAFETY"), "rejected"),
         (says("Half", "model_context_window_exceeded"), "failed"),

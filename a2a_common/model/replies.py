@@ -19,6 +19,8 @@ STOPPED_BY_REFUSAL = re.compile(
 STOPPED_EARLY = re.compile("length|max_tokens|exceeded|error|abort|insufficient|incomplete|pause")
 STOPPED_FOR_A_CALL = re.compile("tool_|function_call")
 
+LOOKS_BLANK = re.compile(r"[\s\u200b-\u200f\u2060\ufeff]*")  # spaces, and characters with no width
+
 # We add this key to a reply's metadata once we have stripped its reasoning. The server reads the
 # reply again, and stripping twice could cut into the answer.
 STRIPPED = "markup_stripped"
@@ -64,6 +66,8 @@ def text_of(reply: AIMessage) -> str:
 
     text = reply.text.removeprefix(_commentary(reply))
     text = strip_reasoning(text).strip()
+    if LOOKS_BLANK.fullmatch(text):
+        return ""
     return text.encode(errors="replace").decode()  # half of an emoji becomes "?"
 
 
