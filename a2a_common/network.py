@@ -8,9 +8,7 @@ import asyncio
 import atexit
 import os
 import re
-import time
-from collections.abc import AsyncIterator, Mapping
-from email.utils import parsedate_to_datetime
+from collections.abc import AsyncIterator
 from functools import cache
 from ssl import SSLContext
 from typing import NamedTuple, TypeVar
@@ -19,7 +17,6 @@ from urllib.request import getproxies, proxy_bypass
 import httpx
 
 from .errors import A2AError
-from .log import root_of
 
 # A connection is reused only if it has been idle for less than this. uvicorn closes one after
 # five seconds, and a request that is sent at that very moment is lost.
@@ -29,7 +26,6 @@ MAX_IDLE_CONNECTIONS = 20  # httpx checks each of them at every request, which t
 
 # This machine: localhost, app.localhost, 127.0.0.1, 0.0.0.0, ::1
 LOOPBACK = re.compile(r"(.+\.)?localhost\.?|127(\.\d+){3}|0\.0\.0\.0|::1?")
-SECONDS = re.compile(r"\d{1,12}(\.\d+)?")  # 7, or 0.5
 
 Pool = TypeVar("Pool", httpx.HTTPTransport, httpx.AsyncHTTPTransport)
 
@@ -146,24 +142,3 @@ def _certificates(file: str | None, folder: str | None) -> SSLContext:
         return httpx.create_ssl_context()
     except OSError as error:
         raise A2AError("cannot read the certificates: fix or unset SSL_CERT_FILE") from error
-
-
-def local_fault(error: Exception) -> str | None:
-    """If we could not connect because of a problem on this machine, say how to fix it."""
-    cause = str(root_of(error))
-    if "CERTIFICATE_VERIFY_FAILED" in cause:
-        return "Its certificate is not trusted: set SSL_CERT_FILE to your company's bundle"
-    if "open files" in cause:
-        return "Too many files are open: raise ulimit -n"
-    return None
-
-
-def retry_after(headers: Mapping[str, str]) -> float:
-    """The seconds that a busy server asks us to wait. 0 if it does not say."""
-    value = headers.get("retry-after", "")
-    if SECONDS.fullmatch(value):
-        return float(value)
-    try:
-        return max(0, parsedate_to_datetime(value).timestamp() - time.time())
-    except (ValueError, OverflowError, OSError):
-        return 0

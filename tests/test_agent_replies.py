@@ -8,7 +8,7 @@ from email.utils import formatdate
 import pytest
 from helpers import Scripted, drip, envelope, raw_server, reply
 
-from a2a_common.network import retry_after
+from a2a_common.network_errors import retry_after
 from a2a_demo.serving import free_port
 from writer_tools import a2a_tool
 

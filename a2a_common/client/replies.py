@@ -10,7 +10,7 @@ from ..context import CONTEXT_HEADER, hide_values
 from ..envelope import A2AMessage, read_json, validate
 from ..errors import FAILED_CALL_PATTERN, NO_RESEARCH, A2AError
 from ..log import hide, root_of
-from ..network import local_fault
+from ..network_errors import local_fault
 from ..settings import settings
 
 ANSWERED = "answered HTTP"

@@ -14,7 +14,8 @@ import httpx
 from ..current_request import DEPTH_HEADER, current_request
 from ..envelope import MAX_MESSAGE_LENGTH
 from ..errors import TRY_AGAIN_STATUSES, A2AError
-from ..network import AGENT_IDLE_SECONDS, PooledTransport, retry_after
+from ..network import AGENT_IDLE_SECONDS, PooledTransport
+from ..network_errors import retry_after
 from ..settings import settings
 
 MAX_TRIES = 3

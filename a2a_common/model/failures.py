@@ -12,7 +12,7 @@ import pydantic
 from langchain_core import exceptions as langchain
 
 from ..errors import A2AError, Status
-from ..network import local_fault, retry_after
+from ..network_errors import local_fault, retry_after
 
 DECLINED = "the model declined to answer: reword the request"
 NO_TEXT = "the model sent no text, or a tool call that cannot be used: try another model"
