@@ -62,6 +62,7 @@ def build_writer(
 
     # `writer_node` and `tools_node` add the trace id, and let `.invoke` run async code.
     # `calls_or_end` is our `tools_condition`: it goes to "tools" if the model made calls.
+    # It goes back to "writer" only if you pause a run and add a tool's result by hand.
     builder = StateGraph(WriterState, input_schema=MessagesState, output_schema=MessagesState)
     builder.add_node("writer", writer_node(write))
     builder.add_node("tools", tools_node(ToolNode(toolbox.all, handle_tool_errors=True)))

@@ -131,6 +131,10 @@ def _explain_status(message: str, status: int, error: Exception, from_settings: 
 
 
 def _may_be_about_the_tools(status: int, words: str) -> bool:
+    """Each provider has its own words for it, so any "wrong request" counts.
+
+    If the cause was something else, the request with no tools usually fails too, and the run ends.
+    """
     if status in WRONG_REQUEST_STATUSES:
         return True
     return status in OTHER_REFUSAL_STATUSES and bool(MENTIONS_TOOLS.search(words))

@@ -24,9 +24,9 @@ CALL_TAG = any_of(
 _STARTS_A_SENTENCE = r"(?:^ *|[.!?] )"  # the start of a line, or just after a full stop
 _THEN_A_WORD = r"[^\s(){]* [a-z]"  # the rest of the tag, and then a word: <tool_call> opens a call
 # A tag that starts a sentence, and is not followed by a word. `(?!...)` means "not followed by".
-_TAG_OUTSIDE_A_SENTENCE = re.compile(
-    f"{_STARTS_A_SENTENCE}{CALL_TAG}(?!{_THEN_A_WORD})", re.MULTILINE
-)
+#     It matches:         <tool_call>{"name": "search"}
+#     It does not match:  <tool_call> opens a call.
+_BARE_CALL_TAG = re.compile(f"{_STARTS_A_SENTENCE}{CALL_TAG}(?!{_THEN_A_WORD})", re.MULTILINE)
 
 _CODE_BLOCK = re.compile(r"```\w*\n((?:(?!```).)*)```", re.DOTALL)  # its group is the code
 _JSON_STARTS_A_LINE = re.compile(r"^[\[{]", re.MULTILINE)
@@ -55,7 +55,7 @@ _FORMS_OF_A_NAMED_CALL = [
 def prints_a_call(text: str, tool_names: Collection[str]) -> bool:
     """Is this text a tool call, and not an answer? `tool_names` are the agent's own tools."""
     text = _without_examples(text, tool_names).strip()
-    has_a_tag = bool(_TAG_OUTSIDE_A_SENTENCE.search(text))
+    has_a_tag = bool(_BARE_CALL_TAG.search(text))
     if _ends_on_a_json_call(text):
         return True
     if tool_names:

@@ -5,12 +5,16 @@
     If the model...                             the turn...
     ------------------------------------------  ----------------------------------------------
     calls a source, or writes after research    keeps that reply
+    only rewords earlier research               keeps that reply
+    calls only tools that are not sources       keeps that reply. But in the last round with
+                                                no research yet, it also asks the first source
     answers from memory                         asks the first source itself
     refuses the tools, or garbles its reply     asks the first source itself, if research is
                                                 still needed. If not, it writes from notes
     fails in any other way                      raises the error
 
 To "write from notes" is to ask once more, with the research as plain text and with no tools.
+The turn also does that if a call has failed because agents are calling each other in a loop.
 """
 
 from collections.abc import Sequence
@@ -49,12 +53,12 @@ class Turn:
         self.trace_id = printable(state["trace_id"])
         self.messages = [SystemMessage(prompt), *thread.without_unanswered_calls(state["messages"])]
 
-        self.run = thread.this_run(self.messages)
-        self.run_results = thread.results_in(self.run, toolbox.sources)
+        self.run_messages = thread.this_run(self.messages)  # not those of earlier requests
+        self.run_results = thread.results_in(self.run_messages, toolbox.sources)
         self._warn_of_partial_research()
 
         # The cap is `max_rounds`, or less if the caller's `recursion_limit` is near.
-        rounds_used = sum(thread.calls_any(message, toolbox.all) for message in self.run)
+        rounds_used = sum(thread.calls_any(message, toolbox.all) for message in self.run_messages)
         rounds_that_fit = (state["remaining_steps"] - SPARE_STEPS) // STEPS_PER_ROUND
         self.rounds_left = min(max_rounds - rounds_used, rounds_that_fit)
 
@@ -88,7 +92,7 @@ class Turn:
 
     def _agents_are_looping(self) -> bool:
         """Did a call fail because agents call each other? That reaches us only as text."""
-        results = thread.results_in(self.run, self.toolbox.all)
+        results = thread.results_in(self.run_messages, self.toolbox.all)
         return any(LOOP in result.text for result in results if not is_research(result))
 
     def _needs_research_after(self, reason: Reason) -> bool:

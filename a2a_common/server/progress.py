@@ -18,7 +18,7 @@ class ProgressWatcher(BaseCallbackHandler):
 
     def __init__(self, served: ServedRequest) -> None:
         self.served = served
-        self.first_node = ""  # its path. Every path starts with "", so the first one is kept
+        self.deepest_path = ""  # every path starts with "", so the first one is kept
 
     def on_tool_start(self, *args: Any, **kwargs: Any) -> None:
         self.served.may_have_acted = True
@@ -32,10 +32,12 @@ class ProgressWatcher(BaseCallbackHandler):
 
         # LangGraph gives each run of a node a path, such as "research:1f2a". The path of a node
         # in a subgraph starts with its parent's path: "research:1f2a|think:9c0b".
+        # So "research" and then "research|think" are still one node. "research" and then "pay"
+        # are two nodes, and so are "research|think" and then "research|pay".
         path = metadata.get("langgraph_checkpoint_ns", "")
-        is_inside_the_first_node = path.startswith(self.first_node)
-        is_around_the_first_node = self.first_node.startswith(path)
+        is_inside_the_first_node = path.startswith(self.deepest_path)
+        is_around_the_first_node = self.deepest_path.startswith(path)
         if is_inside_the_first_node:
-            self.first_node = path  # from now on, compare with this innermost node
+            self.deepest_path = path  # from now on, compare with this innermost node
         elif not is_around_the_first_node:
             self.served.may_have_acted = True  # so it is a second node

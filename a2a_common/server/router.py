@@ -29,6 +29,9 @@ def a2a_router(
 ) -> APIRouter:
     """Serve any graph at `POST /a2a`. This is a2a_server.py's route, for a graph of your choice.
 
+    If the graph acts, for example to pay a refund, put that action in a tool or in its own node.
+    Then the server knows that it ran, and never asks the caller to try again.
+
     Args:
         graph: A compiled graph whose state has `messages`.
         name: The agent's name. It is the `sender` of each reply.
