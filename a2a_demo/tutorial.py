@@ -59,8 +59,7 @@ def main() -> None:
     args = parser.parse_args()
 
     folder = args.folder.expanduser()
-    if holds_the_project(folder, args.step):
-        sys.exit("error: that folder holds the project's code. Name another, such as ../new-agents")
+    spare_the_project(folder, args.step)
     try:
         written = write(files_after(args.step), folder, args.overwrite)
     except OSError as error:
@@ -68,11 +67,15 @@ def main() -> None:
     print(f"Wrote the files after step {args.step}: {top_level(written)}")
 
 
-def holds_the_project(folder: Path, step: int) -> bool:
-    """Its scripts have the same names as the learner's. Only part two has an a2a_common/ too."""
+def spare_the_project(folder: Path, step: int) -> None:
+    """Its scripts have the same names as the learner's, so we could replace them by mistake."""
+    refusal = "error: that folder holds the project's code. Name another, such as ../new-agents"
     if (folder / "a2a_demo").exists():
-        return True
-    return step <= END_OF_PART_ONE and (folder / "a2a_common").exists()
+        sys.exit(refusal)
+
+    # This is a prototype made from the project, or the folder of a learner in part two.
+    if step <= END_OF_PART_ONE and (folder / "a2a_common").exists():
+        sys.exit(f"{refusal}. If you have started part two there, use --step 7 or a later step.")
 
 
 def write(files: dict[str, str], folder: Path, overwrite: bool) -> list[str]:

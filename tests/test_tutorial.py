@@ -133,6 +133,15 @@ def test_the_command_spares_the_projects_own_scripts(command, tmp_path):
     assert files_in(tmp_path) == {}
 
 
+def test_a_learner_who_is_lost_in_step_7_is_told_which_step_works(command, tmp_path):
+    command(tmp_path)
+    (tmp_path / "a2a_common").mkdir()
+    with pytest.raises(SystemExit, match="use --step 7"):
+        command(tmp_path, "--step", 6, "--overwrite")
+    command(tmp_path, "--step", 7, "--overwrite")
+    assert "guarded_router" in (tmp_path / "a2a_server.py").read_text()
+
+
 @pytest.mark.parametrize("step", [6, 10])
 def test_the_command_spares_the_projects_own_folder_at_any_step(command, tmp_path, step):
     for name in ("a2a_common", "a2a_demo"):
