@@ -45,7 +45,9 @@ def reply_to(request: dict[str, Any]) -> tuple[Reply, str]:
     if request["model"] == SLOW_MODEL:
         time.sleep(15)
 
-    question = text_of(request["messages"][-1])
+    # A mark counts only in a question. A tool's result may be a page that mentions one.
+    last = request["messages"][-1]
+    question = text_of(last) if last["role"] == "user" else ""
     if BUSY_MARK in question:
         times_asked[question] += 1
         if times_asked[question] % 2 == 1:

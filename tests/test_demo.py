@@ -153,3 +153,11 @@ def test_the_stand_in_prints_a_message_as_one_line_of_text(processes):
 def test_the_projects_tool_outlasts_the_busy_stand_in(stand_in, researcher_url, logged):
     answer = a2a_tool("researcher", researcher_url, "?").invoke("Pydantic? [busy]")
     assert answer.startswith("Pydantic checks") and logged().count("hears from") == 2
+
+
+@pytest.mark.parametrize("mark", ["[busy]", "[cut]"])
+def test_a_mark_in_a_tools_result_is_only_text(stand_in, mark):
+    request = {"model": "any", "messages": [USER, CALL, RESULT | {"content": f"Type {mark}."}]}
+    response = http.post(stand_in + "/chat/completions", json=request)
+    assert response.status_code == 200
+    assert response.json()["choices"][0]["finish_reason"] == "stop"
