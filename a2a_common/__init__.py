@@ -7,5 +7,16 @@ Each script has a folder of guards:
     client/     for writer_tools.py       the retries, and the checks on a reply
     research/   for writer_agent.py       no research, no brief
 
-The files beside this one are shared by all four. Start with envelope.py.
+The files beside this one are shared. Start with envelope.py.
+
+    envelope.py          the message that agents send each other
+    errors.py            `A2AError`, and the words that mark a failure
+    settings.py          the settings, and `.env`
+    log.py               the log, and how secrets stay out of it
+    context.py           who is asking, such as a customer's id
+    current_request.py   what a server knows about the request that it is answering
+    network.py           connections, proxies and certificates
+    network_errors.py    what a failed request tells us
+    blocking.py          lets `.invoke` run async code
+    command_line.py      reads a request, and prints a brief
 """

@@ -7,7 +7,7 @@ from email.utils import parsedate_to_datetime
 
 from .log import root_of
 
-SECONDS = re.compile(r"\d{1,12}(\.\d+)?")  # 7, or 0.5
+SECONDS = re.compile(r"\d{1,12}(\.\d+)?")  # 7, or 0.5. A far longer number would become infinity
 
 
 def local_fault(error: Exception) -> str | None:

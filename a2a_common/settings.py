@@ -18,6 +18,7 @@ OPENAI_HOST = "api.openai.com"
 OPENAI_URL = f"https://{OPENAI_HOST}/v1"
 DEFAULT_MODEL = "gpt-5.4-mini"
 DEFAULT_GATEWAY_MODEL = "gpt-4o-mini"  # an older name, which most gateways know
+WRONG_SETTING_EXIT_CODE = 2  # argparse uses the same code for a wrong argument
 
 
 def _checked_url(url: str) -> str:
@@ -26,6 +27,7 @@ def _checked_url(url: str) -> str:
 
 Url = Annotated[str, AfterValidator(_checked_url)]
 PLAIN_ASCII = r"^[ -~]+$"  # a secret travels in an HTTP header, which can hold nothing else
+# If you add a secret setting, also add its name to SECRET_SETTINGS in log.py, to hide its value.
 Secret = Annotated[str, Field(pattern=PLAIN_ASCII, repr=False, description="plain ASCII text")]
 
 
@@ -64,13 +66,15 @@ class Settings(BaseModel, allow_inf_nan=False):
         return host == OPENAI_HOST or host.endswith(f".{OPENAI_HOST}")  # eu.api.openai.com
 
 
+# Each field, under its name in `.env`.
 _FIELDS = {field.alias or name: field for name, field in Settings.model_fields.items()}
 
 
 def settings(*, needs_model: bool = False) -> Settings:
     """Read the settings as they are now, so that a notebook can set a key after its imports."""
     values = {name: os.getenv(name, "").strip() for name in _FIELDS}
-    env = _checked(**{name: value for name, value in values.items() if value})
+    not_blank = {name: value for name, value in values.items() if value}
+    env = _checked(**not_blank)
 
     if needs_model and not (env.openai_api_key or env.openai_base_url):
         raise A2AError("no model is set up: set OPENAI_API_KEY or OPENAI_BASE_URL in .env")
@@ -120,7 +124,7 @@ def _load_env_file(path: str) -> None:
 
 def _refuse_to_start(why: str) -> NoReturn:
     print(f"error: {why}", file=sys.stderr)
-    raise SystemExit(2)
+    raise SystemExit(WRONG_SETTING_EXIT_CODE)
 
 
 if os.path.isfile(".env"):

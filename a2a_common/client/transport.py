@@ -22,8 +22,10 @@ MAX_TRIES = 3
 FIRST_WAIT_SECONDS = 0.6
 FIRST_WAIT_SHARE = 0.1  # of A2A_TIMEOUT, at most. This matters only if A2A_TIMEOUT is very short
 MAX_SPREAD = 1.5  # each wait is stretched at random, so that callers do not all return at once
-# In JSON, one character can take 12 bytes. The rest is room for the other fields.
-MAX_REPLY_BYTES = 13 * MAX_MESSAGE_LENGTH
+
+MAX_BYTES_PER_CHARACTER = 12  # in JSON, one emoji can be written as \ud83d\ude00
+BYTES_FOR_OTHER_FIELDS = 1_000_000
+MAX_REPLY_BYTES = MAX_MESSAGE_LENGTH * MAX_BYTES_PER_CHARACTER + BYTES_FOR_OTHER_FIELDS
 
 
 class GuardedTransport(httpx.AsyncBaseTransport):

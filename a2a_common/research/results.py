@@ -10,7 +10,7 @@ from langchain_core.messages import ToolMessage
 from ..errors import FAILED_CALL_PATTERN
 from ..log import excerpt
 
-MAX_CAUSE_LENGTH = 500
+MAX_CAUSE_LENGTH = 500  # an error quotes this many characters of each failed result
 
 # A result with no values in it, as LangChain prints one: null, [], [""] or {"next": null}
 _NO_VALUES = re.compile(
@@ -66,6 +66,7 @@ def _found_nothing(result: ToolMessage) -> bool:
 
 def _is_an_answer_or_documents(result: ToolMessage) -> bool:
     """An agent's answer or a list of documents can be *about* a failure, and still be research."""
+    # Our tool's artifact is the reply's envelope as a dict, and every envelope has a sender.
     is_an_agents_answer = isinstance(result.artifact, dict) and "sender" in result.artifact
     is_a_list_of_documents = isinstance(result.artifact, list)
     return is_an_agents_answer or is_a_list_of_documents

@@ -52,6 +52,8 @@ def read_depth(http: Request) -> int:
     header = http.headers.get(DEPTH_HEADER, "")
     if not header.isdecimal():
         return 1
-    if float(header) > MAX_DEPTH:  # `int` would raise if there were thousands of digits
+
+    depth = float(header)  # `int` would raise if there were thousands of digits
+    if depth > MAX_DEPTH:
         raise A2AError(f"{LOOP}: this call is over {MAX_DEPTH} deep", "rejected", http=508)
-    return int(float(header))
+    return int(depth)

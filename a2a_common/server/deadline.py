@@ -40,7 +40,8 @@ async def stop_at_hang_up(http: Request) -> AsyncIterator[None]:
         # the body each time we ask, so we wait a moment and ask again.
         while (await http.receive())["type"] != "http.disconnect":
             await asyncio.sleep(WATCH_STEP_SECONDS)
-        timer.reschedule(asyncio.get_running_loop().time())  # so its end is now
+        now = asyncio.get_running_loop().time()
+        timer.reschedule(now)
 
     watcher = asyncio.create_task(watch())
     try:

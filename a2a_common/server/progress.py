@@ -18,7 +18,7 @@ class ProgressWatcher(BaseCallbackHandler):
 
     def __init__(self, served: ServedRequest) -> None:
         self.served = served
-        self.deepest_path = ""  # every path starts with "", so the first one is kept
+        self.deepest_path = ""  # the path of the innermost node so far. Blank until a node starts
 
     def on_tool_start(self, *args: Any, **kwargs: Any) -> None:
         self.served.may_have_acted = True
@@ -35,9 +35,9 @@ class ProgressWatcher(BaseCallbackHandler):
         # So "research" and then "research|think" are still one node. "research" and then "pay"
         # are two nodes, and so are "research|think" and then "research|pay".
         path = metadata.get("langgraph_checkpoint_ns", "")
-        is_inside_the_first_node = path.startswith(self.deepest_path)
-        is_around_the_first_node = self.deepest_path.startswith(path)
-        if is_inside_the_first_node:
-            self.deepest_path = path  # from now on, compare with this innermost node
-        elif not is_around_the_first_node:
-            self.served.may_have_acted = True  # so it is a second node
+        if path.startswith(self.deepest_path):
+            self.deepest_path = path  # this is the first node, or a node inside it
+        elif self.deepest_path.startswith(path):
+            pass  # we are back in a node that had already started
+        else:
+            self.served.may_have_acted = True  # this is a second node

@@ -32,7 +32,8 @@ def route_class_for(guard: Guard) -> type[APIRoute]:
     class GuardedRoute(APIRoute):
         def __init__(self, path: str, endpoint: Callable[..., Any], **options: Any) -> None:
             methods = [method.upper() for method in options["methods"] or ()]
-            self.is_post = "POST" in methods  # set it first: the last line calls the method below
+            # `super().__init__` calls `get_route_handler`, so we must set this before it.
+            self.is_post = "POST" in methods
             if self.is_post:
                 endpoint = _wrap_function(endpoint, guard.name)
                 options["response_model_exclude_none"] = True
