@@ -1,20 +1,12 @@
 """The writer: a model and a `ToolNode` in a loop. It researches, then writes a brief."""
 
-from collections.abc import Sequence
-
-from langchain_core.language_models import BaseChatModel
 from langchain_core.runnables import RunnableConfig
-from langchain_core.tools import BaseTool
 from langgraph.graph import END, START, MessagesState, StateGraph
 from langgraph.prebuilt import ToolNode
-from langgraph.types import Checkpointer
 
 from a2a_common.model import chat_model
-from a2a_common.research import NoResearchError as NoResearchError  # callers import it from here
 from a2a_common.research import (
-    Toolbox,
     Turn,
-    WriterGraph,
     WriterState,
     calls_or_end,
     require_research,
@@ -24,52 +16,38 @@ from a2a_common.research import (
 from writer_tools import call_researcher
 
 PROMPT = "Get the facts from your tools, then write a two-sentence brief from those facts alone."
-MAX_ROUNDS = 3  # the cap on the loop. In one round, the model asks for tool calls, and they run
-MAX_TASKS = 32  # how many tool calls, or requests of a `.batch`, may run at the same time
-MODEL_RETRIES = 2  # how many more times to ask the writer's own model after a failed request
+TOOLS = [call_researcher]  # the result of any tool in this list counts as research
+MAX_ROUNDS = 3  # after this many rounds of tool calls, the model must write the brief
 
 
-def build_writer(
-    tools: Sequence[BaseTool],
-    *,
-    prompt: str = PROMPT,
-    checkpointer: Checkpointer = None,
-    model: BaseChatModel | None = None,
-    other_tools: Sequence[BaseTool] = (),
-) -> WriterGraph:
-    """Build the writer's graph.
+# `WriterState` is `MessagesState`, plus the run's trace id and the number of steps that are left.
+async def write(state: WriterState, config: RunnableConfig) -> MessagesState:
+    model = chat_model(config, retries=2)
+    turn = Turn(model, PROMPT, state, TOOLS, max_rounds=MAX_ROUNDS)  # counts the rounds so far
+    if turn.rounds_left > 0:
+        # Guard: this is like `model.bind_tools(TOOLS).ainvoke(...)`. But if the model answers
+        # from memory, the reply is a call to the first tool instead.
+        reply = await turn.call_or_write()
+    else:
+        reply = await turn.write_from_notes()  # the model gets the research as text, and no tools
 
-    Args:
-        tools: The sources of research. If the model skips them, the first is called for it.
-        prompt: The system prompt.
-        checkpointer: Remembers conversations.
-        model: Any chat model. By default, the one in `.env`.
-        other_tools: Tools whose results are not research, such as a clock.
-    """
-    toolbox = Toolbox(sources=tools, others=other_tools)  # keeps the two kinds of tool apart
-
-    async def write(state: WriterState, config: RunnableConfig) -> MessagesState:
-        llm = model or chat_model(config, retries=MODEL_RETRIES)
-        turn = Turn(llm, prompt, state, toolbox, max_rounds=MAX_ROUNDS)
-        if turn.rounds_left > 0:
-            reply = await turn.call_or_write()  # like `llm.bind_tools(...).ainvoke(...)`
-        else:
-            reply = await turn.write_from_notes()  # one last request, with no tools
-
-        if not reply.tool_calls:  # Guard: no research, no brief
-            require_research([*state["messages"], reply], tools)
-        return {"messages": [reply]}
-
-    # `writer_node` and `tools_node` add the trace id, and let `.invoke` run async code.
-    # `calls_or_end` is our `tools_condition`: it goes to "tools" if the model made calls.
-    # It goes back to "writer" only if you pause a run and add a tool's result by hand.
-    builder = StateGraph(WriterState, input_schema=MessagesState, output_schema=MessagesState)
-    builder.add_node("writer", writer_node(write))
-    builder.add_node("tools", tools_node(ToolNode(toolbox.all, handle_tool_errors=True)))
-    builder.add_edge(START, "writer")
-    builder.add_conditional_edges("writer", calls_or_end, ["tools", "writer", END])
-    builder.add_edge("tools", "writer")
-    return builder.compile(checkpointer).with_config(max_concurrency=MAX_TASKS)
+    if not reply.tool_calls:  # Guard: raises if this brief has no research behind it
+        require_research([*state["messages"], reply], TOOLS)
+    return {"messages": [reply]}
 
 
-writer_app = build_writer([call_researcher])
+# `writer_node` and `tools_node` pass the trace id along, and let `.invoke` run async code.
+builder = StateGraph(WriterState, input_schema=MessagesState, output_schema=MessagesState)
+builder.add_node("writer", writer_node(write))
+builder.add_node("tools", tools_node(ToolNode(TOOLS, handle_tool_errors=True)))
+builder.add_edge(START, "writer")
+# `calls_or_end` goes to "tools" if the reply has calls, and to END if it is the brief.
+# It goes back to "writer" only if you pause a run and correct a tool's result by hand.
+builder.add_conditional_edges("writer", calls_or_end, ["tools", "writer", END])
+builder.add_edge("tools", "writer")
+writer_app = builder.compile().with_config(
+    max_concurrency=32,  # how many tool calls may run at the same time
+)
+
+# Only older programs import these names from here. In your own copy, you can delete this line.
+from a2a_common.research import NoResearchError, build_writer  # noqa: E402, F401

@@ -21,11 +21,13 @@ with tempfile.TemporaryDirectory() as empty, contextlib.chdir(empty):
 
 from helpers import ANSWER, Model, Scripted, envelope, serve_app  # noqa: E402
 from processes import ROOT, Processes  # noqa: E402
+from writers import flat_writer  # noqa: E402
 
 import a2a_server  # noqa: E402
+from a2a_common.client import a2a_tool  # noqa: E402
+from a2a_common.research import build_writer  # noqa: E402
 from a2a_demo.model import respond  # noqa: E402
 from a2a_demo.serving import serve_in_background  # noqa: E402
-from writer_tools import a2a_tool  # noqa: E402
 
 gc.freeze()  # or each collection walks all of LangGraph and OpenAI again
 settings.register_profile(
@@ -75,6 +77,12 @@ def peer():
 @pytest.fixture
 def tool(peer):
     return a2a_tool("researcher", peer.url + "/a2a", "Answers questions.")
+
+
+@pytest.fixture(params=[flat_writer, build_writer], ids=["flat", "built"])
+def make_writer(request):
+    """The loop stands twice: in writer_agent.py, and in the library. Both keep the same rules."""
+    return request.param
 
 
 @pytest.fixture(scope="session")

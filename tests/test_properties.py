@@ -9,7 +9,6 @@ from hypothesis import strategies as st
 from a2a_common.envelope import A2AMessage
 from a2a_common.errors import A2AError
 from a2a_demo.serving import JSON
-from writer_agent import build_writer
 
 text = st.text(st.characters(exclude_categories=()), max_size=20)
 values = st.recursive(
@@ -83,12 +82,12 @@ any_turn = st.one_of(
     limit=st.integers(4, 10),
 )
 def test_any_turns_end_in_a_researched_brief_or_a_named_failure(
-    model, peer, tool, turns, up, limit
+    model, peer, tool, make_writer, turns, up, limit
 ):
     model.script(*turns)
     peer.script(*[envelope(ANSWER) if ok else envelope("down", 500) for ok in up])
     try:
-        result = build_writer([tool]).invoke({"messages": ["Otters?"]}, {"recursion_limit": limit})
+        result = make_writer([tool]).invoke({"messages": ["Otters?"]}, {"recursion_limit": limit})
     except A2AError as error:
         assert error.status != "completed" and ("model" in str(error) or "down" in str(error))
     else:

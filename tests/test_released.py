@@ -1,12 +1,13 @@
 """What each release offered goes on working: its names, and the threads that it stored."""
 
 import inspect
+import shutil
 import sqlite3
 from contextlib import closing
 from pkgutil import resolve_name
 
 import pytest
-from helpers import ANSWER, BRIEF, calls
+from helpers import ANSWER, ASK, BRIEF, calls, http
 from langchain_core.messages import HumanMessage
 from langgraph.checkpoint.sqlite import SqliteSaver
 from langgraph.types import Command, interrupt
@@ -14,7 +15,6 @@ from processes import ROOT
 
 from a2a_common.blocking import node
 from a2a_common.model import ask_model
-from writer_agent import build_writer
 
 # Each name with its arguments. `=` marks an optional one.
 NAMES = {
@@ -77,11 +77,11 @@ def confirm(what: str) -> str:
 
 
 @pytest.fixture(params=["threads_v1.sql", "threads_v2.sql"])
-def go_on(request, model, tool):
+def go_on(request, model, tool, make_writer):
     """Gives a stored thread some input, and returns the texts that it then holds."""
     with closing(sqlite3.connect(":memory:", check_same_thread=False)) as db:
         db.executescript((ROOT / "tests/stored" / request.param).read_text("utf-8"))
-        writer = build_writer([tool, confirm], checkpointer=SqliteSaver(db))
+        writer = make_writer([tool, confirm], checkpointer=SqliteSaver(db))
 
         def go_on(thread_id, given):
             result = writer.invoke(given, {"configurable": {"thread_id": thread_id}})
@@ -115,3 +115,20 @@ def test_a_thread_paused_by_a_tool(go_on, model):
 def test_a_thread_stopped_before_its_tools(go_on, model):
     model.script(BRIEF)
     assert go_on("stopped", None) == ["Write on otters.", "", ANSWER, BRIEF]
+
+
+def test_the_released_scripts_run_unchanged_on_todays_guards(processes, model, tmp_path):
+    """`stored/scripts` holds the five scripts of the release a087e77. Never edit them."""
+    shutil.copytree(ROOT / "tests/stored/scripts", tmp_path, dirs_exist_ok=True)
+    shutil.copytree(ROOT / "a2a_common", tmp_path / "a2a_common")
+    processes.env |= {"PYTHONPATH": "", "A2A_TOKEN": "s3cret"}
+    url = processes.serve().url + "/a2a"
+    assert http.post(url, json=ASK).status_code == 401
+
+    model.script(calls(), ANSWER, BRIEF)
+    writer = processes.run("run_writer.py", RESEARCHER_URL=url)
+    assert (writer.returncode, writer.out()) == (0, BRIEF + "\n")
+
+    model.script(calls(), " ", BRIEF)
+    writer = processes.run("run_writer.py", RESEARCHER_URL=url)
+    assert (writer.returncode, writer.out()) == (1, "") and "no research" in writer.err()

@@ -315,13 +315,13 @@ ON_PYTHON = "Python is a high-level language. It is known for its readable synta
 
 
 @pytest.fixture
-def after_python(model, peer, tool):
+def after_python(model, peer, tool, make_writer):
     """Gives a request and the model's reply to a thread on Python, and returns the calls made."""
 
     def go_on(request, reply):
         model.script(reply)
         earlier = ["Python?", *exchange(tool.name, PYTHON), AIMessage(ON_PYTHON)]
-        build_writer([tool]).invoke({"messages": [*earlier, request]})
+        make_writer([tool]).invoke({"messages": [*earlier, request]})
         return queries(peer)
 
     return go_on

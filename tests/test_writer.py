@@ -24,8 +24,8 @@ def ask(request=REQUEST):
 
 
 @pytest.fixture
-def writer(tool, model):
-    yield build_writer([tool])
+def writer(tool, model, make_writer):
+    yield make_writer([tool])
     assert model.refused == []  # writing from notes must not hide a malformed history
 
 
@@ -182,9 +182,9 @@ def test_one_success_is_enough_and_the_gap_is_logged(writer, model, peer, logged
     assert brief_of(writer) == BRIEF and "disk full" in logged() and ANSWER not in logged()
 
 
-def test_one_trace_id_for_each_run(model, peer, tool, logged):
+def test_one_trace_id_for_each_run(model, peer, tool, logged, make_writer):
     model.script(with_tools(calls(GOOD, GOOD)))
-    writer = build_writer([tool], checkpointer=InMemorySaver())
+    writer = make_writer([tool], checkpointer=InMemorySaver())
     brief_of(writer, THREAD), brief_of(writer, THREAD)
     ids = [request["trace_id"] for request in peer.requests]
     assert ids == [ids[0]] * 6 + [ids[6]] * 6 and ids[0] != ids[6] and ids[0] in logged()
@@ -202,8 +202,8 @@ def test_a_follow_up_needs_no_research_but_a_failed_one_is_loud(model, peer, too
     assert model.requests[0]["messages"][0]["content"] == "Be terse." and model.refused == []
 
 
-def test_an_earlier_failure_is_not_research(model, peer, tool):
-    writer = build_writer([tool], checkpointer=InMemorySaver())
+def test_an_earlier_failure_is_not_research(model, peer, tool, make_writer):
+    writer = make_writer([tool], checkpointer=InMemorySaver())
     model.script(BRIEF)
     peer.script(envelope("disk full", 500), envelope(ANSWER))
     with pytest.raises(NoResearchError):
@@ -243,8 +243,8 @@ async def look_later(topic: str) -> str:
     ],
     ids=["function", "async only", "one string", "JSON schema"],
 )
-def test_an_ordinary_tool(model, ordinary, arguments):
-    writer = build_writer([ordinary])
+def test_an_ordinary_tool(model, ordinary, arguments, make_writer):
+    writer = make_writer([ordinary])
     model.script(calls(call(arguments, "look")), BRIEF)
     assert brief_of(writer, request="fail") == BRIEF
     model.script(BRIEF)
@@ -252,13 +252,13 @@ def test_an_ordinary_tool(model, ordinary, arguments):
         brief_of(writer, request="fail")
 
 
-def test_an_async_tool_may_use_invoke(model, tool):
+def test_an_async_tool_may_use_invoke(model, tool, make_writer):
     async def relay(query: str) -> str:
         """Ask."""
         return tool.invoke({"query": query})
 
     model.script(BRIEF)
-    assert build_writer([relay]).invoke(ask())["messages"][-2].content == ANSWER
+    assert make_writer([relay]).invoke(ask())["messages"][-2].content == ANSWER
 
 
 def test_a_writer_needs_a_tool_and_a_request(writer):
@@ -308,9 +308,9 @@ def test_it_can_start_from_research_that_the_caller_brings(writer, model, peer):
     assert result["messages"][-1].content == BRIEF and peer.requests == []
 
 
-def test_an_ordinary_tools_own_error_stays_text(model):
+def test_an_ordinary_tools_own_error_stays_text(model, make_writer):
     model.script(BRIEF)
-    writer = build_writer([StructuredTool.from_function(look, handle_tool_error=True)])
+    writer = make_writer([StructuredTool.from_function(look, handle_tool_error=True)])
     with pytest.raises(NoResearchError, match=r"brief\. no such\\npage"):
         brief_of(writer, request="fail")
 
@@ -321,7 +321,7 @@ def test_two_tools_may_not_share_a_name(tool):
 
 
 @pytest.mark.parametrize("briefs", [1, 3], ids=["invoke", "batch"])
-def test_ten_blocking_tools_that_each_invoke_a_graph(model, briefs):
+def test_ten_blocking_tools_that_each_invoke_a_graph(model, briefs, make_writer):
     together = threading.Barrier(10)
 
     def research(query: str) -> str:
@@ -336,6 +336,6 @@ def test_ten_blocking_tools_that_each_invoke_a_graph(model, briefs):
         return BRIEF if "tool" in roles(request) else calls(*ten)
 
     model.script(turn)
-    writer = build_writer([research])
+    writer = make_writer([research])
     for result in writer.batch([ask()] * briefs) if briefs > 1 else [writer.invoke(ask())]:
         assert [m.content for m in result["messages"][2:]] == [ANSWER] * 10 + [BRIEF]

@@ -11,6 +11,7 @@ notes.py       the thread as plain text, for a request with no tools
 toolbox.py     the writer's tools, and which calls to them can run
 thread.py      finds things in a list of messages
 nodes.py       the graph's state, its two nodes and its branch
+writer.py      `build_writer`: the whole loop, for any tools and model
 
 Nothing else in a2a_common imports this folder. Delete it if you do not use the writer.
 """
@@ -20,6 +21,7 @@ from .nodes import WriterGraph, WriterState, calls_or_end, tools_node, writer_no
 from .rule import require_research
 from .toolbox import Toolbox
 from .turn import Turn
+from .writer import build_writer
 
 __all__ = [
     "NoResearchError",
@@ -27,6 +29,7 @@ __all__ = [
     "Turn",
     "WriterGraph",
     "WriterState",
+    "build_writer",
     "calls_or_end",
     "require_research",
     "tools_node",

@@ -11,7 +11,7 @@ class Toolbox:
 
     def __init__(self, sources: Tools, others: Tools) -> None:
         if not sources:
-            raise ValueError("build_writer needs a tool to research with")
+            raise ValueError("the writer needs a tool to research with")
         self.sources = _as_tools(sources)
         self.all = self.sources + _as_tools(others)
 

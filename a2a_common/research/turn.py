@@ -25,7 +25,7 @@ from ..envelope import new_id
 from ..errors import LOOP
 from ..log import log, printable, with_cause
 from ..model import ask
-from ..model.binding import Model
+from ..model.binding import Model, Tools
 from ..model.failures import Reason, RecoverableError
 from ..model.replies import require_answer
 from . import thread
@@ -43,11 +43,27 @@ MAX_LOG_LENGTH = 700
 
 
 class Turn:
-    """What the writer knows as a turn starts, and the two ways to end that turn."""
+    """What the writer knows as a turn starts, and the two ways to end that turn.
+
+    Args:
+        model: The writer's chat model.
+        prompt: The system prompt.
+        state: The graph's state.
+        toolbox: A list of sources. Or a `Toolbox`, which can also hold tools that are not sources.
+        max_rounds: How many rounds of calls one request may have.
+    """
 
     def __init__(
-        self, model: Model, prompt: str, state: WriterState, toolbox: Toolbox, max_rounds: int
+        self,
+        model: Model,
+        prompt: str,
+        state: WriterState,
+        toolbox: Tools | Toolbox,
+        max_rounds: int,
     ) -> None:
+        if not isinstance(toolbox, Toolbox):
+            toolbox = Toolbox(sources=toolbox, others=())
+
         self.model = model
         self.toolbox = toolbox
         self.trace_id = printable(state["trace_id"])

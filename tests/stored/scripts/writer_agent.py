@@ -1,0 +1,75 @@
+"""The writer: a model and a `ToolNode` in a loop. It researches, then writes a brief."""
+
+from collections.abc import Sequence
+
+from langchain_core.language_models import BaseChatModel
+from langchain_core.runnables import RunnableConfig
+from langchain_core.tools import BaseTool
+from langgraph.graph import END, START, MessagesState, StateGraph
+from langgraph.prebuilt import ToolNode
+from langgraph.types import Checkpointer
+
+from a2a_common.model import chat_model
+from a2a_common.research import NoResearchError as NoResearchError  # callers import it from here
+from a2a_common.research import (
+    Toolbox,
+    Turn,
+    WriterGraph,
+    WriterState,
+    calls_or_end,
+    require_research,
+    tools_node,
+    writer_node,
+)
+from writer_tools import call_researcher
+
+PROMPT = "Get the facts from your tools, then write a two-sentence brief from those facts alone."
+MAX_ROUNDS = 3  # the cap on the loop. In one round, the model asks for tool calls, and they run
+MAX_TASKS = 32  # how many tool calls, or requests of a `.batch`, may run at the same time
+MODEL_RETRIES = 2  # how many more times to ask the writer's own model after a failed request
+
+
+def build_writer(
+    tools: Sequence[BaseTool],
+    *,
+    prompt: str = PROMPT,
+    checkpointer: Checkpointer = None,
+    model: BaseChatModel | None = None,
+    other_tools: Sequence[BaseTool] = (),
+) -> WriterGraph:
+    """Build the writer's graph.
+
+    Args:
+        tools: The sources of research. If the model skips them, the first is called for it.
+        prompt: The system prompt.
+        checkpointer: Remembers conversations.
+        model: Any chat model. By default, the one in `.env`.
+        other_tools: Tools whose results are not research, such as a clock.
+    """
+    toolbox = Toolbox(sources=tools, others=other_tools)  # keeps the two kinds of tool apart
+
+    async def write(state: WriterState, config: RunnableConfig) -> MessagesState:
+        llm = model or chat_model(config, retries=MODEL_RETRIES)
+        turn = Turn(llm, prompt, state, toolbox, max_rounds=MAX_ROUNDS)
+        if turn.rounds_left > 0:
+            reply = await turn.call_or_write()  # like `llm.bind_tools(...).ainvoke(...)`
+        else:
+            reply = await turn.write_from_notes()  # one last request, with no tools
+
+        if not reply.tool_calls:  # Guard: no research, no brief
+            require_research([*state["messages"], reply], tools)
+        return {"messages": [reply]}
+
+    # `writer_node` and `tools_node` add the trace id, and let `.invoke` run async code.
+    # `calls_or_end` is our `tools_condition`: it goes to "tools" if the model made calls.
+    # It goes back to "writer" only if you pause a run and add a tool's result by hand.
+    builder = StateGraph(WriterState, input_schema=MessagesState, output_schema=MessagesState)
+    builder.add_node("writer", writer_node(write))
+    builder.add_node("tools", tools_node(ToolNode(toolbox.all, handle_tool_errors=True)))
+    builder.add_edge(START, "writer")
+    builder.add_conditional_edges("writer", calls_or_end, ["tools", "writer", END])
+    builder.add_edge("tools", "writer")
+    return builder.compile(checkpointer).with_config(max_concurrency=MAX_TASKS)
+
+
+writer_app = build_writer([call_researcher])
