@@ -18,6 +18,8 @@ from writer_tools import call_researcher
 PROMPT = "Get the facts from your tools, then write a two-sentence brief from those facts alone."
 TOOLS = [call_researcher]  # the result of any tool in this list counts as research
 MAX_ROUNDS = 3  # after this many rounds of tool calls, the model must write the brief
+# LangGraph's own cap, which stops any loop with an error. It counts steps, and a round takes two.
+RECURSION_LIMIT = 2 * MAX_ROUNDS + 20  # the other 20 are for the brief, and for nodes that you add
 
 
 # `WriterState` is `MessagesState`, plus the run's trace id and the number of steps that are left.
@@ -46,6 +48,7 @@ builder.add_edge(START, "writer")
 builder.add_conditional_edges("writer", calls_or_end, ["tools", "writer", END])
 builder.add_edge("tools", "writer")
 writer_app = builder.compile().with_config(
+    recursion_limit=RECURSION_LIMIT,
     max_concurrency=32,  # how many tool calls may run at the same time
 )
 

@@ -17,6 +17,8 @@ from .turn import Turn
 
 PROMPT = "Get the facts from your tools, then write a two-sentence brief from those facts alone."
 MAX_ROUNDS = 3  # the cap on the loop. In one round, the model asks for tool calls, and they run
+# LangGraph's own cap on steps. A round takes two, and the rest are spare.
+RECURSION_LIMIT = 2 * MAX_ROUNDS + 20
 MAX_TASKS = 32  # how many tool calls, or requests of a `.batch`, may run at the same time
 MODEL_RETRIES = 2  # how many more times to ask the writer's own model after a failed request
 
@@ -52,13 +54,11 @@ def build_writer(
             require_research([*state["messages"], reply], tools)
         return {"messages": [reply]}
 
-    # `writer_node` and `tools_node` add the trace id, and let `.invoke` run async code.
-    # `calls_or_end` is our `tools_condition`: it goes to "tools" if the model made calls.
-    # It goes back to "writer" only if you pause a run and add a tool's result by hand.
     builder = StateGraph(WriterState, input_schema=MessagesState, output_schema=MessagesState)
     builder.add_node("writer", writer_node(write))
     builder.add_node("tools", tools_node(ToolNode(toolbox.all, handle_tool_errors=True)))
     builder.add_edge(START, "writer")
     builder.add_conditional_edges("writer", calls_or_end, ["tools", "writer", END])
     builder.add_edge("tools", "writer")
-    return builder.compile(checkpointer).with_config(max_concurrency=MAX_TASKS)
+    graph = builder.compile(checkpointer)
+    return graph.with_config(recursion_limit=RECURSION_LIMIT, max_concurrency=MAX_TASKS)
