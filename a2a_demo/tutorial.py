@@ -40,7 +40,9 @@ def files_after(step: int) -> dict[str, str]:
 def projects_files(name: str) -> dict[str, str]:
     """One of the project's scripts, or all the code in one of its folders."""
     source = PROJECT / name
-    paths = sorted(source.rglob("*.py")) if source.is_dir() else [source]
+    paths = [source]
+    if source.is_dir():  # we go no deeper, because pip may have left a copy in `build/`
+        paths = sorted([*source.glob("*.py"), *source.glob("*/*.py")])
     return {path.relative_to(PROJECT).as_posix(): path.read_text("utf-8") for path in paths}
 
 

@@ -54,7 +54,8 @@ def copy_or_remove(folder, words):
 
 def code_in(folder):
     """The bytes of the scripts and of a2a_common/."""
-    paths = [*folder.glob("*.py"), *folder.glob("a2a_common/**/*.py")]
+    paths = [*folder.glob("*.py"), *folder.glob("a2a_common/*.py")]
+    paths += folder.glob("a2a_common/*/*.py")
     return {path.relative_to(folder): path.read_bytes() for path in paths}
 
 
