@@ -11,9 +11,9 @@ import httpx
 from langchain_core.tools import BaseTool, StructuredTool
 from llama_agents.client import WorkflowClient
 
+from a2a_common.client import a2a_tool
 from benchmarks import child, llama, standard
 from benchmarks.servers import Server, serve
-from writer_tools import a2a_tool
 
 WARM_UP, CALLS = 100, 1500
 Side = tuple[Server, BaseTool]

@@ -5,9 +5,9 @@ from typing import Any
 import httpx
 from fastapi import FastAPI, Request
 
-from a2a_server import a2a_router
+from a2a_common.client import a2a_tool
+from a2a_common.server import a2a_router
 from benchmarks import child
-from writer_tools import a2a_tool
 
 app, drifting_app, floor_app = FastAPI(), FastAPI(), FastAPI()
 app.include_router(a2a_router(child.graph, "child", "Answers."))

@@ -6,7 +6,7 @@ import time
 from langchain_core.language_models import FakeListChatModel
 from langchain_core.messages import AIMessage, AnyMessage, HumanMessage, ToolMessage
 
-from writer_agent import build_writer
+from a2a_common.research import build_writer
 from writer_tools import call_researcher
 
 RUNS = 15

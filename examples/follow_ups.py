@@ -7,10 +7,10 @@ import sys
 
 from langgraph.checkpoint.memory import InMemorySaver
 
+from a2a_common.command_line import print_brief
 from a2a_common.errors import A2AError
 from a2a_common.log import log
-from run_writer import print_brief
-from writer_agent import build_writer
+from a2a_common.research import build_writer
 from writer_tools import call_researcher
 
 writer = build_writer([call_researcher], checkpointer=InMemorySaver())

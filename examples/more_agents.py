@@ -12,11 +12,11 @@ from fastapi import FastAPI
 from langchain_core.tools import tool
 
 from a2a_common.client import a2a_tool
+from a2a_common.command_line import print_brief
 from a2a_common.errors import A2AError
+from a2a_common.research import build_writer
 from a2a_common.server import a2a_router
 from a2a_common.settings import settings
-from run_writer import print_brief
-from writer_agent import build_writer
 from writer_tools import call_researcher
 
 ABOUT = "Says which version of a Python package is installed on its machine."

@@ -22,13 +22,13 @@ from langchain_core.tools import tool
 from pydantic import BaseModel
 
 from a2a_common.client import a2a_tool
+from a2a_common.command_line import print_brief
 from a2a_common.errors import A2AError
 from a2a_common.log import excerpt
 from a2a_common.model import ask, chat_model
 from a2a_common.research import require_research
 from a2a_common.server import a2a_router
 from a2a_common.settings import settings
-from run_writer import print_brief
 
 FOLDER = Path(os.getenv("NOTES_FOLDER") or Path(__file__).parents[1] / "docs").expanduser()
 ABOUT = "Answers a question from our own documents."

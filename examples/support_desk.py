@@ -2,6 +2,8 @@
 
 uvicorn examples.support_desk:app --port 8005
 python examples/support_desk.py ["message"] [--customer c-17]
+
+You can copy this file alone. It needs only the guards and `langchain`.
 """
 
 import argparse
@@ -14,12 +16,12 @@ from langchain.agents.middleware import before_model
 from langchain.tools import ToolRuntime, tool
 
 from a2a_common.client import a2a_tool
+from a2a_common.command_line import print_brief
 from a2a_common.errors import A2AError
 from a2a_common.log import excerpt
 from a2a_common.model import chat_model
 from a2a_common.server import a2a_router
 from a2a_common.settings import settings
-from run_writer import print_brief
 
 ABOUT = "Answers a question about this customer's orders."
 ORDERS = {"c-17": "Order 1042, a kettle, was sent on Monday."}
