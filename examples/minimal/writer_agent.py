@@ -16,8 +16,26 @@ model = ChatOpenAI(
 ).bind_tools([call_researcher])
 
 
+class NoResearchError(Exception):
+    """There is no research to write from."""
+
+
+def require_research(state: MessagesState) -> None:
+    cause = "No call was made"
+    for message in reversed(state["messages"]):
+        if message.type == "human":
+            break  # anything before this belongs to an earlier request
+        if message.type == "tool":
+            if message.status == "success":
+                return
+            cause = message.text
+    raise NoResearchError(f"no research, so no brief. {cause}")
+
+
 def write(state: MessagesState) -> MessagesState:
     reply = model.invoke([SystemMessage(PROMPT), *state["messages"]])
+    if not reply.tool_calls:  # this reply is the brief
+        require_research(state)
     return {"messages": [reply]}
 
 
@@ -27,4 +45,4 @@ builder.add_node("tools", ToolNode([call_researcher]))
 builder.add_edge(START, "writer")
 builder.add_conditional_edges("writer", tools_condition)
 builder.add_edge("tools", "writer")
-writer_app = builder.compile()
+writer_app = builder.compile().with_config(recursion_limit=8)
