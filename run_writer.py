@@ -2,6 +2,7 @@
 
 import argparse
 import sys
+from typing import Any
 
 from a2a_common.command_line import print_brief, request_text
 from a2a_common.errors import A2AError
@@ -22,7 +23,8 @@ def main() -> int:
     try:
         from writer_agent import writer_app  # LangGraph loads slowly, so `--help` skips it
 
-        result = writer_app.invoke({"messages": [("user", request)]})
+        question: Any = {"messages": [("user", request)]}
+        result = writer_app.invoke(question)
     except A2AError as error:
         print(f"error: {with_cause(error)}", file=sys.stderr)
         return 1
