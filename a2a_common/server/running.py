@@ -22,13 +22,17 @@ from .deadline import deadline
 from .progress import ProgressWatcher
 
 Graph = Runnable[Any, Any]  # any graph whose state has `messages`
+NOT_OPTIONS = {"sender", "message", "version", "status"}  # the envelope's other fields are options
 NO_ANSWER = "the graph gave no answer: it must end on an AIMessage with text"
 
 
 def run_config(request: A2AMessage, thread_id: str | None = None) -> RunnableConfig:
-    """The graph's config: the request's `trace_id`, `model` and `hints`, and a new thread."""
-    options = request.model_dump(include={"trace_id", "model", "hints"}, exclude_none=True)
-    options["thread_id"] = thread_id or str(uuid4())
+    """The graph's config: the request's options, such as `trace_id` and `model`, and a thread."""
+    # We take only the fields that the envelope declares. With an unknown one, a caller could set
+    # LangGraph's own options, such as another user's `thread_id`.
+    names = type(request).model_fields.keys() - NOT_OPTIONS
+    options = request.model_dump(include=names, exclude_none=True)
+    options["thread_id"] = thread_id or options.get("thread_id") or str(uuid4())
     config = RunnableConfig(configurable=options)
 
     # The watcher tells the guard whether the graph may have acted. See progress.py.
