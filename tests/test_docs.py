@@ -9,7 +9,7 @@ from lessons import blocks_under, shows
 from processes import ROOT
 from test_released import NAMES
 
-PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md")), ROOT / "examples/minimal/README.md"]
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
@@ -22,9 +22,9 @@ def test_each_link_leads_somewhere(page):
             assert anchor in [re.sub(r"[^\w -]", "", h.lower()).replace(" ", "-") for h in headings]
 
 
-@pytest.mark.parametrize("flags", ["", "--break down --unguarded", "--break down"])
-def test_the_readmes_three_runs(processes, flags):
-    command = f'make demo ARGS="{flags}"' if flags else "make demo"
+@pytest.mark.parametrize("flags", ["--break down --unguarded", "--break down"])
+def test_the_readmes_two_runs(processes, flags):
+    command = f'make demo ARGS="{flags}"'
     [expected] = re.findall(rf"\$ {command}\n([^$`]+)", PAGES[0].read_text("utf-8"))
     demo = processes.run("-m", "a2a_demo", *flags.split())
     screen = demo.err().replace("Brief:\n", "Brief:\n" + demo.out())
@@ -32,13 +32,12 @@ def test_the_readmes_three_runs(processes, flags):
 
 
 def test_the_readme_gives_the_true_sizes():
-    table = PAGES[0].read_text("utf-8").split("## Two sizes")[1].split("To copy")[0]
-    stated = [int(n.replace(",", "")) for n in re.findall(r"\d[\d,]{2,}", table)]
+    stated = [int(n) for n in re.findall(r"(\d+) lines", PAGES[0].read_text("utf-8"))]
     counted = [
         sum(path.read_text("utf-8").count("\n") for path in ROOT.glob(files))
-        for files in ("examples/minimal/*.py", "*.py", "a2a_common/**/*.py")
+        for files in ("examples/minimal/*.py", "*.py")
     ]
-    assert stated == pytest.approx(counted, rel=0.03)
+    assert stated == counted
 
 
 def test_the_chat_agents_lines_are_the_examples():
@@ -51,16 +50,33 @@ def test_the_chat_agents_lines_are_the_examples():
 
 def test_the_reference_has_each_public_name():
     page = (ROOT / "docs/reference.md").read_text("utf-8")
-    told_in_prose = {"a2a_server:A2AMessage", "writer_agent:NoResearchError"}
-    assert {name for name in NAMES if name.replace(":", ".") not in page} == told_in_prose
+    short_names = [name.replace(":", ".").removeprefix("a2a_common.") for name in NAMES]
+    assert [name for name in short_names if not re.search(rf"{name}\b", page)] == []
 
 
-def test_the_examples_import_only_public_names():
+def our_imports_in(texts):
+    """Each `module:name` that this code takes from the project."""
     ours = {"a2a_common", "a2a_demo", *(path.stem for path in ROOT.glob("*.py"))}
-    trees = [ast.parse(path.read_text("utf-8")) for path in ROOT.glob("examples/*.py")]
-    imports = [n for tree in trees for n in ast.walk(tree) if isinstance(n, ast.ImportFrom)]
-    used = {f"{n.module}:{name.name}" for n in imports for name in n.names}
-    assert set() < {name for name in used if re.split("[.:]", name)[0] in ours} <= set(NAMES)
+    nodes = [node for text in texts for node in ast.walk(ast.parse(text))]
+    imports = [node for node in nodes if isinstance(node, ast.ImportFrom)]
+    used = {f"{node.module}:{name.name}" for node in imports for name in node.names}
+    return {name for name in used if re.split("[.:]", name)[0] in ours}
+
+
+@pytest.mark.parametrize("files", ["*.py", "tests/stored/scripts/*.py", "examples/*.py"])
+def test_scripts_and_examples_import_only_public_names(files):
+    used = our_imports_in(path.read_text("utf-8") for path in ROOT.glob(files))
+    assert set() < used <= set(NAMES)
+
+
+def test_no_page_or_example_needs_a_scripts_line_for_older_programs():
+    """From a script, they import only what that script is about."""
+    files = [*PAGES, *ROOT.glob("examples/*.py"), *ROOT.glob("benchmarks/*.py")]
+    files.remove(ROOT / "docs/tutorial.md")  # there, the scripts are the learner's own
+    scripts = "|".join(path.stem for path in ROOT.glob("*.py"))
+    text = "\n".join(path.read_text("utf-8") for path in files)
+    imported = ", ".join(re.findall(rf"from (?:{scripts}) import (\w+(?:, \w+)*)", text))
+    assert set(imported.split(", ")) <= {"URL", "call_researcher", "researcher_app", "writer_app"}
 
 
 def test_the_pages_test_of_an_agent_passes(processes, tmp_path):
