@@ -1,5 +1,7 @@
 """A busy model makes the caller try again only if the served graph has done nothing yet."""
 
+import asyncio
+
 import pytest
 from fastapi import FastAPI
 from helpers import ANSWER, call, calls, graph_of, model_error, serve_app
@@ -9,8 +11,9 @@ from langchain_core.tools import tool as as_tool
 from langgraph.graph import START, MessagesState, StateGraph
 
 from a2a_common.client import a2a_tool
+from a2a_common.envelope import A2AMessage
 from a2a_common.model import chat_model
-from a2a_common.server import a2a_router
+from a2a_common.server import a2a_router, final_text, guarded_router, run_config
 from researcher_agent import research, researcher_app
 
 BUSY = model_error(429)
@@ -43,14 +46,42 @@ def side_by_side():
     return builder.add_edge(START, "pay").add_edge(START, "research").compile()
 
 
-@pytest.fixture
-def ask_served(monkeypatch):
+QUESTION = {"messages": ["Refund me."]}
+OWN_ROUTES = {
+    "its own thread": lambda graph, request: graph.ainvoke(
+        QUESTION, {"configurable": {"thread_id": request.sender}}
+    ),
+    "no config": lambda graph, request: graph.ainvoke(QUESTION),
+    "its own callbacks": lambda graph, request: graph.ainvoke(
+        QUESTION, run_config(request) | {"callbacks": []}
+    ),
+    "with no context": lambda graph, request: asyncio.get_running_loop().run_in_executor(
+        None, asyncio.run, graph.ainvoke(QUESTION, run_config(request))
+    ),
+}
+
+
+def router_for(graph, route):
+    if route == "a2a_router":
+        return a2a_router(graph, "desk", "Helps.")
+    router = guarded_router("desk", "Helps.")
+
+    @router.post("/a2a")
+    async def answer(request: A2AMessage) -> A2AMessage:
+        result = await OWN_ROUTES[route](graph, request)
+        return A2AMessage(sender="desk", message=final_text(result))
+
+    return router
+
+
+@pytest.fixture(params=["a2a_router", *OWN_ROUTES])
+def ask_served(request, monkeypatch):
     monkeypatch.setattr("a2a_common.client.transport.FIRST_WAIT_SECONDS", 0)
     paid.clear()
 
     def ask(graph):
         app = FastAPI()
-        app.include_router(a2a_router(graph, "desk", "Helps."))
+        app.include_router(router_for(graph, request.param))
         with serve_app(app) as url:
             return a2a_tool("desk", url + "/a2a", "Helps.").invoke({"query": "Refund me."})
 

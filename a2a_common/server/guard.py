@@ -14,6 +14,7 @@ from ..errors import TRY_AGAIN_STATUSES, A2AError
 from ..log import excerpt, log, with_cause
 from .checks import check_model_and_hints, check_token, read_bearer, read_depth, read_envelope
 from .deadline import deadline, stop_at_hang_up
+from .progress import watching
 
 Handler = Callable[[Request], Awaitable[Response]]  # FastAPI's code that calls a route's function
 
@@ -30,7 +31,7 @@ class Guard:
         """Run the route if the request passes every check. Send any failure as an envelope."""
         served = ServedRequest(trace_id=new_id())
         try:
-            with serving(served):
+            with serving(served), watching(served):
                 async with deadline():
                     await self._admit(http, served)
                     async with stop_at_hang_up(http):

@@ -3,9 +3,13 @@
 A caller tries again when we say "busy". That is safe only if the run has done nothing yet.
 """
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from typing import Any
 
 from langchain_core.callbacks import BaseCallbackHandler
+from langchain_core.tracers.context import register_configure_hook
 from langgraph.graph import START
 
 from ..current_request import ServedRequest
@@ -41,3 +45,18 @@ class ProgressWatcher(BaseCallbackHandler):
             pass  # we are back in a node that had already started
         else:
             self.served.may_have_acted = True  # this is a second node
+
+
+# LangChain adds the watcher in this variable to every run, whatever config that run is given.
+current_watcher: ContextVar[ProgressWatcher | None] = ContextVar("current_watcher", default=None)
+register_configure_hook(current_watcher, inheritable=True)
+
+
+@contextmanager
+def watching(served: ServedRequest) -> Iterator[None]:
+    """Watch every graph and tool that runs in the `with` block."""
+    undo = current_watcher.set(ProgressWatcher(served))
+    try:
+        yield
+    finally:
+        current_watcher.reset(undo)

@@ -19,7 +19,7 @@ from ..log import log
 from ..model.failures import explain
 from ..model.replies import text_of
 from .deadline import deadline
-from .progress import ProgressWatcher
+from .progress import current_watcher
 
 Graph = Runnable[Any, Any]  # any graph whose state has `messages`
 NOT_OPTIONS = {"sender", "message", "version", "status"}  # the envelope's other fields are options
@@ -35,9 +35,10 @@ def run_config(request: A2AMessage, thread_id: str | None = None) -> RunnableCon
     options["thread_id"] = thread_id or options.get("thread_id") or str(uuid4())
     config = RunnableConfig(configurable=options)
 
-    # The watcher tells the guard whether the graph may have acted. See progress.py.
-    if served := current_request():
-        config["callbacks"] = [ProgressWatcher(served)]
+    # The guard is already watching this request: see progress.py. But a route may run its graph
+    # on a thread that cannot see context variables, so the config carries the watcher too.
+    if watcher := current_watcher.get():
+        config["callbacks"] = [watcher]
     return config
 
 
