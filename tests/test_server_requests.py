@@ -1,6 +1,7 @@
 """What the server makes of each request."""
 
 import json
+import re
 import socket
 
 import pytest
@@ -96,10 +97,13 @@ def test_a_large_body_is_refused_before_it_has_all_come(researcher_url, chunked)
         assert connection.recv(12) == b"HTTP/1.1 413"
 
 
-def test_a_caller_that_hangs_up_is_one_log_line(researcher_url, logged):
+def test_a_caller_that_hangs_up_is_one_log_line(researcher_url, logged, caplog):
     with connect(researcher_url) as connection:
         connection.sendall(HEAD + b"content-length: 99\r\n\r\n{")
     wait_until(lambda: "the caller hung up" in logged(), 10)
+    assert http.get(researcher_url).is_success  # by now, the server has finished with the first
+    [line] = [record.getMessage() for record in caplog.records if record.name != "httpx"]
+    assert re.fullmatch(r"\[\w{9}\] researcher replies: failed, the caller hung up", line)
 
 
 HEAD = b"POST /a2a HTTP/1.1\r\nhost: x\r\ncontent-type: application/json\r\n"

@@ -7,6 +7,7 @@ checks.py     who may ask, and for which models and hints
 deadline.py   stops a run that is too slow, or whose caller has gone
 progress.py   notices when a run may have acted, so that it is not repeated
 running.py    what goes into the graph, and what may come out
+docs_page.py  what FastAPI shows at /docs
 """
 
 from .checks import Bearer, check_token

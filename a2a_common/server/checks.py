@@ -1,10 +1,11 @@
-"""Who may ask this server, and for what. Each check raises an `A2AError` to refuse a request."""
+"""Who may ask this server, and for what. Each check raises an error to refuse a request."""
 
 import secrets
 from collections.abc import Sequence
 from typing import Annotated
 
-from fastapi import Depends, Request
+from fastapi import Depends, HTTPException, Request
+from fastapi.requests import HTTPConnection
 from fastapi.security import HTTPAuthorizationCredentials, HTTPBearer
 
 from ..current_request import DEPTH_HEADER
@@ -16,6 +17,7 @@ from ..settings import settings
 # never accept a key such as "messages" or "model".
 ACCEPTED_HINTS = ("prompt_cache_key", "cache_control", "provider")
 MAX_DEPTH = 8  # the longest chain of agents, where each one calls the next
+OPEN_METHODS = {"GET", "HEAD", "OPTIONS"}  # these only read, so they need no token
 
 read_bearer = HTTPBearer(auto_error=False)  # reads the header "Authorization: Bearer <token>"
 Bearer = Annotated[HTTPAuthorizationCredentials | None, Depends(read_bearer)]
@@ -36,6 +38,16 @@ def check_token(bearer: HTTPAuthorizationCredentials | None) -> None:
     if expected and not secrets.compare_digest(given.encode(), expected.encode()):
         why = "the bearer token is missing or wrong: set the same A2A_TOKEN on both sides"
         raise A2AError(why, "rejected", http=401)
+
+
+async def require_token_to_change(http: HTTPConnection) -> None:
+    """A FastAPI dependency. A request that can change something, such as a DELETE, is checked."""
+    if not isinstance(http, Request) or http.method in OPEN_METHODS:
+        return  # a WebSocket is not a `Request`. It starts as a GET, so it is open too
+    try:
+        check_token(await read_bearer(http))
+    except A2AError as error:
+        raise HTTPException(error.http, error.message, {"WWW-Authenticate": "Bearer"}) from None
 
 
 def check_model_and_hints(request: A2AMessage, models: Sequence[str]) -> None:

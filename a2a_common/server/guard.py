@@ -1,11 +1,12 @@
 """The steps around one POST: read the envelope, check it, run the route, and reply."""
 
 import math
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import Awaitable, Callable, Mapping, Sequence
 from dataclasses import dataclass
 
 from fastapi import Request, Response
 from fastapi.responses import JSONResponse
+from starlette.exceptions import HTTPException
 
 from ..context import CONTEXT_HEADER, hide_values, read_context
 from ..current_request import ServedRequest, serving
@@ -71,12 +72,20 @@ class Guard:
         reply = A2AMessage(
             sender=self.name, message=error.message, status=error.status, trace_id=served.trace_id
         )
-        headers = {}
-        if error.http == 401:
-            headers["WWW-Authenticate"] = "Bearer"
-        if error.retry_after:
-            headers["Retry-After"] = str(math.ceil(error.retry_after))
-        return JSONResponse(reply.model_dump(exclude_none=True), error.http, headers)
+        return JSONResponse(reply.model_dump(exclude_none=True), error.http, _headers_for(error))
+
+
+def _headers_for(error: A2AError) -> Mapping[str, str]:
+    cause = error.__cause__
+    if isinstance(cause, HTTPException) and cause.headers:  # the route chose its own
+        return cause.headers
+
+    headers = {}
+    if error.http == 401:
+        headers["WWW-Authenticate"] = "Bearer"
+    if error.retry_after:
+        headers["Retry-After"] = str(math.ceil(error.retry_after))
+    return headers
 
 
 def _final_if_acted(error: A2AError, served: ServedRequest) -> A2AError:
@@ -84,7 +93,7 @@ def _final_if_acted(error: A2AError, served: ServedRequest) -> A2AError:
     if error.http not in TRY_AGAIN_STATUSES or not served.may_have_acted:
         return error
     final = A2AError(
-        "the model was busy after the run had started its work, so the run may have acted: "
+        "the model or the route was busy after the work had started, so the run may have acted: "
         "check what it did before you try again"
     )
     final.__cause__ = error.__cause__  # keeps the provider's words for our log

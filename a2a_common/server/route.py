@@ -10,34 +10,37 @@ FastAPI builds each route from the router's `route_class`. Ours adds two layers:
 
 from collections.abc import Callable, Coroutine
 from functools import wraps
-from inspect import iscoroutinefunction
+from inspect import isasyncgenfunction, iscoroutinefunction, isgeneratorfunction, unwrap
 from typing import Any
 
-from fastapi import Depends, Request, Response
+from fastapi import Request, Response
 from fastapi.concurrency import run_in_threadpool
 from fastapi.routing import APIRoute
+from starlette.exceptions import HTTPException
 
 from ..current_request import current_request
 from ..envelope import A2AMessage
-from .checks import read_bearer
+from ..errors import A2AError, Status
+from .docs_page import describe_envelope, show_token_box
 from .guard import Guard
 from .running import safe_errors
 
-# These are for the page at /docs.
-FAILURE_CODES = (400, 401, 415, 422, 502, 503, 504, 508)
-EXAMPLE_REQUEST = {"sender": "test", "message": "What is A2A?"}
-
 
 def route_class_for(guard: Guard) -> type[APIRoute]:
+    """FastAPI takes a class and not an object, so each guard needs a class of its own."""
+
     class GuardedRoute(APIRoute):
         def __init__(self, path: str, endpoint: Callable[..., Any], **options: Any) -> None:
-            methods = [method.upper() for method in options["methods"] or ()]
+            methods = {method.upper() for method in options["methods"] or ()}
+            show_token_box(options, methods)
+
             # `super().__init__` calls `get_route_handler`, so we must set this before it.
             self.is_post = "POST" in methods
             if self.is_post:
+                _refuse_a_stream(path, endpoint)
                 endpoint = _wrap_function(endpoint, guard.name)
                 options["response_model_exclude_none"] = True
-                _describe_in_docs(options)
+                describe_envelope(options)
             super().__init__(path, endpoint, **options)
 
         def get_route_handler(self) -> Callable[[Request], Coroutine[Any, Any, Response]]:
@@ -52,28 +55,40 @@ def route_class_for(guard: Guard) -> type[APIRoute]:
     return GuardedRoute
 
 
+def _refuse_a_stream(path: str, function: Callable[..., Any]) -> None:
+    function = unwrap(function)  # the function inside any decorators
+    if isgeneratorfunction(function) or isasyncgenfunction(function):
+        raise TypeError(
+            f"POST {path} cannot use `yield` on a guarded router. A stream sends HTTP 200 before "
+            "the work is done, so a failure would look like success: return one envelope"
+        )
+
+
 def _wrap_function(function: Callable[..., Any], name: str) -> Callable[..., Any]:
     @wraps(function)  # so FastAPI still sees the function's own arguments
     async def wrapped(**arguments: Any) -> Any:
-        served = current_request()
-        for argument in arguments.values():
-            if served and isinstance(argument, A2AMessage):
-                argument.trace_id = served.trace_id  # the guard made one if the caller sent none
-
+        _fill_in_trace_id(arguments)
         with safe_errors(name):
-            if iscoroutinefunction(function):
-                return await function(**arguments)
-            return await run_in_threadpool(function, **arguments)
+            try:
+                if iscoroutinefunction(function):
+                    return await function(**arguments)
+                return await run_in_threadpool(function, **arguments)
+            except HTTPException as error:
+                raise _with_the_same_code(error) from error
 
     return wrapped
 
 
-def _describe_in_docs(options: dict[str, Any]) -> None:
-    """Show the failures, an example and a box for the token at /docs. This checks nothing."""
-    for code in FAILURE_CODES:
-        options["responses"].setdefault(code, {"model": A2AMessage})
-    options["responses"].setdefault(413, {})  # a body that is too large gets no envelope
+def _fill_in_trace_id(arguments: dict[str, Any]) -> None:
+    """If the caller sent no trace id, the guard has made one. The function should see it."""
+    served = current_request()
+    for argument in arguments.values():
+        if served and isinstance(argument, A2AMessage):
+            argument.trace_id = served.trace_id
 
-    example = {"requestBody": {"content": {"application/json": {"example": EXAMPLE_REQUEST}}}}
-    options["openapi_extra"] = options["openapi_extra"] or example
-    options["dependencies"].append(Depends(read_bearer))
+
+def _with_the_same_code(error: HTTPException) -> A2AError:
+    """The route's author chose this code and these words for the caller, so we keep both."""
+    status: Status = "rejected" if error.status_code < 500 else "failed"
+    message = str(error.detail).strip() or "no cause given"
+    return A2AError(message, status, http=error.status_code)

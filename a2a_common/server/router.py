@@ -5,13 +5,14 @@ from contextlib import asynccontextmanager
 from typing import Any
 from weakref import WeakSet
 
-from fastapi import APIRouter, FastAPI
+from fastapi import APIRouter, Depends, FastAPI
 from fastapi.routing import APIRoute
 from langchain_core.messages import HumanMessage
 
 from ..envelope import VERSION, A2AMessage, validate
 from ..log import log
 from ..settings import settings
+from .checks import require_token_to_change
 from .guard import Guard
 from .route import route_class_for
 from .running import Graph, final_text, run_config, run_context
@@ -49,7 +50,9 @@ def a2a_router(
         result = await graph.ainvoke(question, run_config(request), **options)
         return A2AMessage(sender=name, message=final_text(result), trace_id=request.trace_id)
 
-    router.route_class = APIRoute  # any route that you add later is an ordinary one, with no guard
+    # Any route that you add later is an ordinary one, with no guard.
+    router.route_class = APIRoute
+    router.dependencies = []
     return router
 
 
@@ -60,6 +63,8 @@ def guarded_router(
     validate({"sender": name, "message": "test"})  # a name that no reply can carry fails now
     router = APIRouter(
         route_class=route_class_for(Guard(name, models, context)),
+        # This also reaches a PUT or a DELETE, and the routes of any router that this one includes.
+        dependencies=[Depends(require_token_to_change)],
         max_body_size=MAX_BODY_BYTES,
         lifespan=_warn_if_no_token,
     )
