@@ -16,6 +16,7 @@ from processes import ROOT
 from a2a_common.blocking import node
 from a2a_common.model import ask_model
 
+TOOL_ARGUMENTS = "name url description token= model= hints= sender= context= timeout="
 # Each name with its arguments. `=` marks an optional one.
 NAMES = {
     "a2a_common.blocking:node": "step",
@@ -43,15 +44,15 @@ NAMES = {
     "writer_agent:build_writer": "tools prompt= checkpointer= model= other_tools=",
     "writer_agent:writer_app": None,
     "writer_tools:AgentTool": None,
-    "writer_tools:a2a_tool": "name url description token= model= hints= sender= context=",
+    "writer_tools:a2a_tool": TOOL_ARGUMENTS,
     "writer_tools:call_researcher": None,
     "a2a_common.model:ask": "model messages tools=",
     "a2a_common.model:chat_model": "config= retries=",
-    "a2a_common.client:a2a_tool": "name url description token= model= hints= sender= context=",
+    "a2a_common.client:a2a_tool": TOOL_ARGUMENTS,
     "a2a_common.server:a2a_router": "graph name description models= context=",
     "a2a_common.research:require_research": "messages tools",
     "a2a_common.client:AgentTool": None,
-    "a2a_common.client:GuardedTransport": "token=",
+    "a2a_common.client:GuardedTransport": "token= timeout=",
     "a2a_common.client:agent_tool": "name url description=",
     "a2a_common.client:checked_reply": "response request name",
     "a2a_common.command_line:print_brief": "brief end=",

@@ -11,7 +11,7 @@ from ..envelope import A2AMessage, read_json, validate
 from ..errors import FAILED_CALL_PATTERN, NO_RESEARCH, A2AError
 from ..log import hide, root_of
 from ..network_errors import local_fault
-from ..settings import settings
+from .transport import DeadlineError
 
 ANSWERED = "answered HTTP"
 
@@ -73,8 +73,8 @@ def explain(error: Exception, name: str, url: str) -> A2AError:
     if isinstance(error, ValidationError):  # our own request was wrong, so it was never sent
         field = error.errors()[0]["loc"][0]
         return A2AError(f"the envelope is wrong ({field})", "rejected")
-    if isinstance(error, TimeoutError):
-        return A2AError(f"{url} timed out after {settings().a2a_timeout:g} s: increase A2A_TIMEOUT")
+    if isinstance(error, DeadlineError):
+        return A2AError(f"{url} {error}")
     if isinstance(error, httpx.ConnectError):
         fix = local_fault(error) or _how_to_start(name, url)
         return A2AError(f"cannot connect to {url} ({root_of(error)}). {fix}")

@@ -35,6 +35,7 @@ def a2a_tool(
     hints: dict[str, Any] | None = None,
     sender: str | None = None,
     context: Sequence[str] = (),
+    timeout: float | None = None,
 ) -> BaseTool:
     """Make the tool `call_<name>`. This is writer_tools.py's tool, for an agent of your choice.
 
@@ -47,9 +48,10 @@ def a2a_tool(
         hints: Options for that model's provider, such as a cache key.
         sender: Your own name, for the agent's log.
         context: The names of the values to send from your run's context, such as "customer_id".
+        timeout: The seconds for a whole call, with all its tries. By default, A2A_TIMEOUT.
     """
     our_name = sender or _default_sender(name)
-    client = httpx.AsyncClient(transport=GuardedTransport(token=token))
+    client = httpx.AsyncClient(transport=GuardedTransport(token=token, timeout=timeout))
 
     @agent_tool(name, url, description)
     async def call_agent(query: str, trace_id: str) -> A2AMessage:

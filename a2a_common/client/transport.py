@@ -4,6 +4,7 @@ A transport is the part of an httpx client that does the sending.
 """
 
 import asyncio
+import math
 import random
 import time
 from asyncio import sleep
@@ -20,7 +21,7 @@ from ..settings import settings
 
 MAX_TRIES = 3
 FIRST_WAIT_SECONDS = 0.6
-FIRST_WAIT_SHARE = 0.1  # of A2A_TIMEOUT, at most. This matters only if A2A_TIMEOUT is very short
+FIRST_WAIT_SHARE = 0.1  # of the call's time, at most. This matters only if that is very short
 MAX_SPREAD = 1.5  # each wait is stretched at random, so that callers do not all return at once
 
 MAX_BYTES_PER_CHARACTER = 12  # in JSON, one emoji can be written as \ud83d\ude00
@@ -28,13 +29,24 @@ BYTES_FOR_OTHER_FIELDS = 1_000_000
 MAX_REPLY_BYTES = MAX_MESSAGE_LENGTH * MAX_BYTES_PER_CHARACTER + BYTES_FOR_OTHER_FIELDS
 
 
+class DeadlineError(TimeoutError):
+    """A call took too long. The text says which limit to raise."""
+
+
 class GuardedTransport(httpx.AsyncBaseTransport):
-    """Gives each call A2A_TIMEOUT seconds in all. It tries again only if the agent is down or busy.
+    """Gives each call one deadline. It tries again only if the agent is down or busy.
 
     A call that broke halfway is not sent again, because the agent may have done the work.
+
+    Args:
+        token: The agent's A2A_TOKEN, if it has one.
+        timeout: The seconds for a whole call, with all its tries. By default, A2A_TIMEOUT.
     """
 
-    def __init__(self, token: str | None = None) -> None:
+    def __init__(self, token: str | None = None, timeout: float | None = None) -> None:
+        if timeout is not None and not _is_seconds(timeout):
+            raise ValueError(f"timeout must be a number of seconds above 0, not {timeout!r}")
+        self.timeout = timeout
         self.token = (token or "").strip()
         self.connections = PooledTransport(AGENT_IDLE_SECONDS)
 
@@ -44,9 +56,13 @@ class GuardedTransport(httpx.AsyncBaseTransport):
         # httpx's own timeout starts again at each byte, so a slow reply could go on for ever.
         # We turn it off, and put one deadline around the whole call.
         request.extensions["timeout"] = {}
-        seconds = settings().a2a_timeout
-        async with asyncio.timeout(seconds):
-            response = await self._post_with_retries(request, seconds)
+        seconds = self.timeout or settings().a2a_timeout
+        try:
+            async with asyncio.timeout(seconds):
+                response = await self._post_with_retries(request, seconds)
+        except TimeoutError:
+            limit = "this tool's timeout=" if self.timeout else "A2A_TIMEOUT"
+            raise DeadlineError(f"timed out after {seconds:g} s: increase {limit}") from None
 
         # httpx logs the URL next, so we remove the parts that can hold a secret.
         if request.url.userinfo or request.url.query:
@@ -95,6 +111,12 @@ class GuardedTransport(httpx.AsyncBaseTransport):
         # We keep only this header. A cookie would pass from one user's call to the next.
         headers = {"retry-after": response.headers.get("retry-after", "").encode()}
         return httpx.Response(response.status_code, headers=headers, content=bytes(body))
+
+
+def _is_seconds(value: object) -> bool:
+    if isinstance(value, bool) or not isinstance(value, int | float):
+        return False
+    return 0 < value < math.inf
 
 
 def _wait_after(attempt: int, timeout: float) -> float:
