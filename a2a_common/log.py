@@ -7,9 +7,11 @@ a terminal would obey.
 import logging
 import os
 import re
+from traceback import format_tb
 
 HIDDEN = "***"
 SECRET_SETTINGS = ("A2A_TOKEN", "OPENAI_API_KEY")
+MAX_TRACEBACK_LINE = 500  # enough for a long path
 
 _UNSAFE_CHARACTER = re.compile(
     r"""
@@ -81,6 +83,13 @@ def with_cause(error: Exception) -> str:
     if root is cause:
         return f"{error} [{excerpt(repr(cause))}]"
     return f"{error} [{excerpt(repr(cause))}, from {excerpt(repr(root))}]"
+
+
+def log_traceback(where: str, error: Exception) -> None:
+    """Log the lines of code that led to an error. Its text stays out, as it may hold a secret."""
+    lines = "".join(format_tb(error.__traceback__)).splitlines()
+    safe_lines = [excerpt(line, limit=MAX_TRACEBACK_LINE) for line in lines]
+    log.error("Traceback of %s:\n%s\n%s", where, "\n".join(safe_lines), type(error).__name__)
 
 
 def root_of(error: BaseException) -> BaseException:

@@ -157,7 +157,10 @@ def test_a_broken_connection_is_not_tried_again(sent, waits):
     assert waits == []
 
 
-@pytest.mark.parametrize("url", ["localhost:8000", "", "http://[", "http://127.0.0.1:port/a2a"])
+@pytest.mark.parametrize(
+    "url",
+    ["localhost:8000", "", "http://[x]", "http://127.0.0.1:port/a2a", "http://127.0.0.1:99999"],
+)
 def test_a_malformed_url_is_a_failed_call(url):
     assert "check the URL" in researcher_at(url).invoke(QUERY)
 

@@ -1,11 +1,16 @@
 """Tools that people make with `a2a_tool` and `@agent_tool`, or by editing writer_tools.py."""
 
+import re
+from concurrent.futures import Future
+
 import httpx
 import pytest
-from helpers import ANSWER, drip, envelope, raw_server
+from helpers import ANSWER, drip, envelope, raw_server, reply
 from processes import ROOT
+from pydantic import TypeAdapter
 
-from a2a_common.client import GuardedTransport, a2a_tool
+from a2a_common.client import GuardedTransport, a2a_tool, agent_tool
+from a2a_common.envelope import A2AMessage
 
 QUERY = {"query": "Why?"}
 FAILED = "A2A call failed (failed): "
@@ -45,3 +50,51 @@ def test_a_wrong_timeout_is_refused_at_once(wrong):
         GuardedTransport(timeout=wrong)
     with pytest.raises(ValueError, match="^timeout must be a number of seconds above 0"):
         a2a_tool("researcher", "http://127.0.0.1/a2a", "Answers.", timeout=wrong)
+
+
+def test_a_misspelt_name_in_the_script_is_named(peer, monkeypatch, logged):
+    tool = edited_tool(monkeypatch, peer.url, "request.as_request()", "reqest.as_request()")
+    cause = "the code of the tool call_researcher raised NameError: see the traceback in the log"
+    assert tool.invoke(QUERY) == FAILED + cause
+    assert re.search(r'Traceback.*writer_tools.py", line \d+, in call_researcher', logged(), re.S)
+
+
+MISTAKES = {
+    "KeyError": lambda token: {}[token],
+    "TimeoutError": lambda token: Future().result(timeout=0),
+    "ValidationError": lambda token: TypeAdapter(int).validate_python(token),
+    "ValueError": lambda token: int("s3cret"),
+}
+
+
+@pytest.mark.parametrize("kind", MISTAKES)
+def test_a_tools_own_error_shows_no_secret(monkeypatch, logged, kind):
+    monkeypatch.setenv("A2A_TOKEN", "s3cret")
+
+    @agent_tool("desk", "http://127.0.0.1/a2a", "Helps.")
+    async def call_desk(query, trace_id):
+        MISTAKES[kind]("another-token".upper())
+
+    result = call_desk.invoke(QUERY)
+    assert f"call_desk raised {kind}" in result and "URL" not in result
+    assert "Traceback" in logged() and "in call_desk" in logged()
+    assert not re.search("s3cret|ANOTHER-TOKEN", result + logged())
+
+
+def test_a_reply_that_the_tool_itself_cannot_validate():
+    @agent_tool("desk", "http://127.0.0.1/a2a", "Helps.")
+    async def call_desk(query, trace_id):
+        return A2AMessage.model_validate([])
+
+    assert call_desk.invoke(QUERY) == "A2A call failed (rejected): the envelope is wrong (body)"
+
+
+def test_a_question_that_is_too_large_is_not_blamed_on_the_url(researcher_url):
+    result = a2a_tool("researcher", researcher_url, "Answers.").invoke({"query": "語" * 400_000})
+    assert "HTTP 413" in result and "send a shorter one" in result and "URL" not in result
+
+
+@pytest.mark.parametrize("code", [401, 403])
+def test_a_refusal_with_no_envelope_points_at_the_token(peer, tool, code):
+    peer.script(reply({"detail": "No."}, code))
+    assert "token" in (result := tool.invoke(QUERY)) and "URL" not in result

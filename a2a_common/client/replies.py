@@ -9,11 +9,18 @@ from pydantic import ValidationError
 from ..context import CONTEXT_HEADER, hide_values
 from ..envelope import A2AMessage, read_json, validate
 from ..errors import FAILED_CALL_PATTERN, NO_RESEARCH, A2AError
-from ..log import hide, root_of
+from ..log import hide, log_traceback, root_of
 from ..network_errors import local_fault
 from .transport import DeadlineError
 
 ANSWERED = "answered HTTP"
+# What to do about a reply that has no envelope.
+ADVICE_FOR_STATUS = {
+    401: "Check the token that the tool sends",
+    403: "Check that the tool's token may use this agent",
+    413: "The question is too large, so send a shorter one",
+}
+OTHER_ADVICE = "Check that the agent is up and not overloaded, and that its URL ends in /a2a"
 
 # When a failure passes through several agents, each of them puts words like these in front:
 #     http://host/a2a answered HTTP 502: no research, so no brief. A2A call failed (failed):
@@ -54,7 +61,7 @@ def _read_envelope(response: httpx.Response, answered: str) -> A2AMessage:
 
 
 def _no_envelope(response: httpx.Response, answered: str) -> A2AError:
-    fix = "Check that the agent is up and not overloaded, and that its URL ends in /a2a"
+    fix = ADVICE_FOR_STATUS.get(response.status_code, OTHER_ADVICE)
     sent = _without_our_secrets(response.text, response.request) or "nothing"
     return A2AError(f"{answered} with no envelope. {fix}. It sent: {sent}")
 
@@ -70,8 +77,8 @@ def explain(error: Exception, name: str, url: str) -> A2AError:
     """Our own words for any error from a call to the agent `name`."""
     if isinstance(error, A2AError):
         return error
-    if isinstance(error, ValidationError):  # our own request was wrong, so it was never sent
-        field = error.errors()[0]["loc"][0]
+    if isinstance(error, ValidationError) and error.title == A2AMessage.__name__:
+        field = (error.errors()[0]["loc"] or ["body"])[0]  # usually in our own request
         return A2AError(f"the envelope is wrong ({field})", "rejected")
     if isinstance(error, DeadlineError):
         return A2AError(f"{url} {error}")
@@ -79,9 +86,13 @@ def explain(error: Exception, name: str, url: str) -> A2AError:
         fix = local_fault(error) or _how_to_start(name, url)
         return A2AError(f"cannot connect to {url} ({root_of(error)}). {fix}")
 
-    # We give only the error's type, because its text can repeat the token.
-    fix = f"check the URL and the {name}'s log"
-    return A2AError(f"the call to {url} broke ({type(error).__name__}): {fix}")
+    # From here on, we give only the error's type, because its text can repeat the token.
+    kind = type(error).__name__
+    if isinstance(error, httpx.HTTPError | httpx.InvalidURL):
+        return A2AError(f"the call to {url} broke ({kind}): check the URL and the {name}'s log")
+
+    log_traceback(f"the tool call_{name}", error)
+    return A2AError(f"the code of the tool call_{name} raised {kind}: see the traceback in the log")
 
 
 def _how_to_start(name: str, url: str) -> str:

@@ -63,6 +63,8 @@ class GuardedTransport(httpx.AsyncBaseTransport):
         except TimeoutError:
             limit = "this tool's timeout=" if self.timeout else "A2A_TIMEOUT"
             raise DeadlineError(f"timed out after {seconds:g} s: increase {limit}") from None
+        except (OSError, ExceptionGroup) as error:  # httpx misses a few, such as a port over 65535
+            raise httpx.TransportError(type(error).__name__) from error
 
         # httpx logs the URL next, so we remove the parts that can hold a secret.
         if request.url.userinfo or request.url.query:

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from traceback import format_tb
 from typing import Any
 from uuid import uuid4
 
@@ -15,7 +14,7 @@ from pydantic_core import to_json
 from ..current_request import current_request
 from ..envelope import A2AMessage
 from ..errors import A2AError
-from ..log import log
+from ..log import log_traceback
 from ..model.failures import explain
 from ..model.replies import text_of
 from .deadline import deadline
@@ -77,7 +76,7 @@ def safe_errors(name: str) -> Iterator[None]:
         # OpenAI's own library reads the same settings as we do.
         raise explain(error, from_settings=isinstance(error, openai.APIError)) from error
     except Exception as error:
-        log.error("Traceback of the %s's graph:\n%s", name, "".join(format_tb(error.__traceback__)))
+        log_traceback(f"the {name}'s graph", error)
         raise A2AError(f"the graph failed: see the {name}'s log") from error
 
 
