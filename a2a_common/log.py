@@ -26,7 +26,9 @@ _KEY_BY_PREFIX = re.compile(r"\bsk-[\w*-]+", re.IGNORECASE)  # sk-abc***xyz
 _KEY_BY_LABEL = re.compile(r"(key: |key = |provided: )[\w*-]{8,}", re.IGNORECASE)  # key: abcd1234
 
 _URL_LOGIN = re.compile(r"(?<=://)[^/\s]*@")  # the "me:password@" in http://me:password@host
-_URL_QUERY = re.compile(r"(://[^?\s]*)\?\S*")  # the "?key=abc" in http://host/?key=abc
+# The "?key=abc" in http://host/?key=abc. A URL with no "?" matches too. If it did not, a search
+# through many URLs with no spaces between them would start again at each one, which is very slow.
+_URL_QUERY = re.compile(r"(://[^?\s]*)(\?\S*)?")
 
 
 def _app_has_no_logging(record: logging.LogRecord) -> bool:

@@ -169,3 +169,11 @@ def test_the_example_in_docs_works(researcher_url, model):
 
 def test_an_open_server_ignores_a_token(researcher_url, model):
     assert http.post(researcher_url, json=ASK, headers={"authorization": "Bearer any"}).is_success
+
+
+@pytest.mark.parametrize("piece", ["http://a.example/b,", "://", "://a", "sk-", "key: ", "@", "?"])
+def test_a_megabyte_with_no_spaces_is_answered(researcher_url, model, monkeypatch, piece):
+    """The log's patterns read all of it. A pattern that is quadratic would take hours."""
+    monkeypatch.setenv("OPENAI_API_KEY", "private")
+    question = piece * (990_000 // len(piece))
+    assert http.post(researcher_url, json=ASK | {"message": question}).status_code == 200
