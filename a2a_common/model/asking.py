@@ -6,7 +6,7 @@ from functools import partial
 from itertools import takewhile
 from typing import Any
 
-from anyio import to_thread
+from anyio import CapacityLimiter, to_thread
 from langchain_core.messages import AIMessage, BaseMessage, SystemMessage, merge_message_runs
 from langchain_core.runnables import RunnableConfig
 from langchain_openai.chat_models.base import BaseChatOpenAI
@@ -94,5 +94,6 @@ async def _invoke_model(
     # `.invoke` runs us on another. So we use the model's blocking client, on a thread.
     if called_by_invoke() and not from_settings:
         invoke = partial(model.invoke, messages, config, **options)
-        return await to_thread.run_sync(invoke, abandon_on_cancel=True)
+        own_limit = CapacityLimiter(1)  # with anyio's shared one, only 40 calls could run at once
+        return await to_thread.run_sync(invoke, abandon_on_cancel=True, limiter=own_limit)
     return await model.ainvoke(messages, config, **options)
