@@ -42,6 +42,9 @@ class Settings(BaseModel, allow_inf_nan=False):
     openai_temperature: float | None = Field(
         default=None, alias="OPENAI_TEMPERATURE", ge=0, le=2, description="a number from 0 to 2"
     )
+    openai_use_responses_api: bool | None = Field(
+        default=None, alias="OPENAI_USE_RESPONSES_API", description="true or false"
+    )
     researcher_url: Url = Field(
         default="http://127.0.0.1:8000/a2a",
         alias="RESEARCHER_URL",
@@ -64,6 +67,13 @@ class Settings(BaseModel, allow_inf_nan=False):
         """Is the model at OpenAI itself, and not at a gateway or a local server?"""
         host = urlsplit(self.openai_base_url or OPENAI_URL).hostname or ""
         return host == OPENAI_HOST or host.endswith(f".{OPENAI_HOST}")  # eu.api.openai.com
+
+    @property
+    def uses_responses_api(self) -> bool:
+        """Some of OpenAI's models take tools only on this newer API. Few other servers have it."""
+        if self.openai_use_responses_api is None:
+            return self.uses_openai
+        return self.openai_use_responses_api
 
 
 # Each field, under its name in `.env`.

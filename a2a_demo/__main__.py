@@ -56,6 +56,7 @@ def choose_model(stand_in: bool, fault: str | None) -> None:
         screen.say("Model: a scripted stand-in. To use a real one, see .env.example.")
     os.environ["OPENAI_BASE_URL"] = serve_in_background(model.respond) + "/v1"
     os.environ["OPENAI_MODEL"] = "stand-in"
+    os.environ["OPENAI_USE_RESPONSES_API"] = "false"  # the stand-in has only chat completions
 
 
 def run(request: str, fault: str | None, unguarded: bool) -> int:

@@ -161,3 +161,8 @@ def test_a_mark_in_a_tools_result_is_only_text(stand_in, mark):
     response = http.post(stand_in + "/chat/completions", json=request)
     assert response.status_code == 200
     assert response.json()["choices"][0]["finish_reason"] == "stop"
+
+
+def test_the_stand_in_works_whichever_api_the_settings_choose(processes):
+    demo = processes.run("-m", "a2a_demo", "--stand-in", OPENAI_USE_RESPONSES_API="true")
+    assert demo.returncode == 0 and demo.out().startswith("Agent-to-agent protocols let")

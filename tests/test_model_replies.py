@@ -52,6 +52,13 @@ FAILURES = {
     "401": (model_error(401), 502, "failed", "401.*OPENAI_API_KEY.*shell wins over .env"),
     "too long": (model_error(400, "context_length_exceeded"), 502, "failed", "long.*new thread"),
     "402": (model_error(402), 502, "failed", "billing"),
+    "402, max_tokens": (
+        model_error(402, message=f"{RAW} needs more credits, or fewer max_tokens"),
+        502,
+        "failed",
+        "add credit, or set a lower max_tokens",
+    ),
+    "413": (model_error(413), 502, "failed", "too large: shorten it, or start a new thread$"),
     "403": (model_error(403), 502, "failed", "403.*OPENAI_API_KEY"),
     "404": (model_error(404), 502, "failed", "404.*OPENAI_MODEL.*/v1"),
     "404 as text": (reply(b"404 page not found", 404), 502, "failed", "404.*/v1"),

@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+import re
 import signal
 
 import pytest
@@ -312,3 +313,59 @@ def test_the_advice_for_an_azure_endpoint_works(provider, monkeypatch, ending):
         researcher_agent.researcher_app.invoke(REQUEST)
     monkeypatch.setenv("OPENAI_BASE_URL", provider.url + "/openai/v1/")
     assert researcher_agent.researcher_app.invoke(REQUEST)["messages"][-1].text == ANSWER
+
+
+AZURE_REFUSAL = model_error(
+    400, message="Function tools are not supported in /v1/chat/completions. Use /v1/responses."
+)
+
+
+def test_the_advice_for_a_model_that_needs_the_responses_api_works(
+    provider, monkeypatch, tool, logged
+):
+    monkeypatch.setenv("OPENAI_BASE_URL", provider.url + "/openai/v1")
+    provider.script(with_tools(AZURE_REFUSAL, says(BRIEF)))
+    assert brief_by(None, tool) == BRIEF and "set OPENAI_USE_RESPONSES_API=true" in logged()
+
+    monkeypatch.setenv("OPENAI_USE_RESPONSES_API", "true")
+    provider.script(response(message(BRIEF)))
+    assert brief_by(None, tool) == BRIEF and set(provider.paths) == {"/openai/v1/responses"}
+    assert [offered["name"] for offered in provider.requests[0]["tools"]] == [tool.name]
+
+
+@pytest.mark.parametrize("no", ["false", "False", " 0 ", "no"])
+def test_openai_itself_can_be_asked_for_chat_completions(openai, monkeypatch, tool, no):
+    monkeypatch.setenv("OPENAI_USE_RESPONSES_API", no)
+    openai.script(says(BRIEF))
+    assert brief_by(None, tool) == BRIEF and set(openai.paths) == {"/v1/chat/completions"}
+
+
+def test_a_server_with_no_responses_api_names_the_setting(stand_in, monkeypatch):
+    monkeypatch.setenv("OPENAI_USE_RESPONSES_API", "true")
+    with pytest.raises(A2AError, match="HTTP 404.*unset OPENAI_USE_RESPONSES_API"):
+        researcher_agent.researcher_app.invoke(REQUEST)
+
+
+def test_two_final_messages_stay_apart(openai):
+    first, second = message("They hold "), message("They sleep.", id="msg_2")
+    first["content"] += message("hands.")["content"]
+    openai.script(response(first, second))
+    answer = researcher_agent.researcher_app.invoke(REQUEST)["messages"][-1]
+    assert answer.text == "They hold hands.\n\nThey sleep."
+
+
+@pytest.mark.parametrize(
+    ("error", "status", "cause"),
+    [
+        ({"code": "server_error", "message": RAW}, "failed", "provider reported a failure"),
+        ({"code": "invalid_prompt", "message": RAW}, "rejected", "declined"),
+        (None, "failed", "cut off"),
+    ],
+)
+def test_a_failed_response_is_not_blamed_on_the_url(openai, error, status, cause):
+    body = {"id": "resp_1", "model": "test", "status": "failed", "output": [message("Half")]}
+    openai.script(reply(body | {"error": error}))
+    with pytest.raises(A2AError, match=cause) as raised:
+        researcher_agent.researcher_app.invoke(REQUEST)
+    assert raised.value.status == status and not re.search(f"URL|{RAW}", str(raised.value))
+    assert error is None or RAW in with_cause(raised.value)

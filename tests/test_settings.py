@@ -74,6 +74,7 @@ def test_the_example_file_names_each_setting_and_changes_none(load):
         ("OPENAI_TEMPERATURE", "0,7", "from 0 to 2"),
         ("OPENAI_TEMPERATURE", "-1", "from 0 to 2"),
         ("OPENAI_TEMPERATURE", "70", "from 0 to 2"),
+        ("OPENAI_USE_RESPONSES_API", "auto", "true or false"),
         ("RESEARCHER_URL", "localhost:8000", "http://127.0.0.1:8000/a2a"),
         ("RESEARCHER_URL", "http://localhost:99999/a2a", "http://127.0.0.1:8000/a2a"),
         ("OPENAI_BASE_URL", "localhost:11434/v1", "http://127.0.0.1:11434/v1"),

@@ -7,6 +7,7 @@ replies.py         reads a reply: is it an answer?
 markup.py          strips the reasoning in front of an answer
 printed_calls.py   finds a tool call that a model printed as text
 failures.py        puts a model's error into our own words
+advice.py          what an HTTP status means, and which setting may fix it
 """
 
 from .asking import ask, ask_model

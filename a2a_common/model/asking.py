@@ -7,7 +7,14 @@ from itertools import takewhile
 from typing import Any
 
 from anyio import CapacityLimiter, to_thread
-from langchain_core.messages import AIMessage, BaseMessage, SystemMessage, merge_message_runs
+from langchain_core.language_models import LanguageModelInput
+from langchain_core.messages import (
+    AIMessage,
+    BaseMessage,
+    SystemMessage,
+    convert_to_messages,
+    merge_message_runs,
+)
 from langchain_core.runnables import RunnableConfig
 from langchain_openai.chat_models.base import BaseChatOpenAI
 from langgraph.constants import TAG_NOSTREAM
@@ -20,8 +27,13 @@ from .configured import ConfiguredModel, chat_model
 from .failures import explain
 from .replies import cleaned, require_answer
 
+NEEDS_A_CHAT_REPLY = (
+    "`ask` needs a chat reply, but got another kind of value: if the model has structured output "
+    "or a parser, call its own `.ainvoke`"
+)
 
-async def ask(model: Model, messages: Sequence[BaseMessage], tools: Tools = ()) -> AIMessage:
+
+async def ask(model: Model, messages: LanguageModelInput, tools: Tools = ()) -> AIMessage:
     """Like `model.bind_tools(tools).ainvoke(messages)`, but the reply is checked.
 
     Returns:
@@ -30,6 +42,7 @@ async def ask(model: Model, messages: Sequence[BaseMessage], tools: Tools = ()) 
     Raises:
         A2AError: The model failed, or its reply is empty, cut off or refused.
     """
+    messages = _as_messages(messages)
     if all(message.type == "system" for message in messages):
         raise NoResearchError(
             'the graph got no query: pass {"messages": [...]}', "rejected", http=422
@@ -42,10 +55,17 @@ async def ask(model: Model, messages: Sequence[BaseMessage], tools: Tools = ()) 
 
 
 async def ask_model(
-    messages: Sequence[BaseMessage], config: RunnableConfig, tools: Tools = (), retries: int = 0
+    messages: LanguageModelInput, config: RunnableConfig, tools: Tools = (), retries: int = 0
 ) -> AIMessage:
     """Only older programs use this. It is `chat_model` and `ask`, but the reply may be blank."""
-    return await _request(chat_model(config, retries=retries), messages, tools, config)
+    return await _request(
+        chat_model(config, retries=retries), _as_messages(messages), tools, config
+    )
+
+
+def _as_messages(given: LanguageModelInput) -> list[BaseMessage]:
+    """A model accepts one text too, or messages in a short form such as `("user", "Hi")`."""
+    return convert_to_messages([given] if isinstance(given, str) else given)
 
 
 async def _request(
@@ -60,6 +80,8 @@ async def _request(
         bound = with_tools(model, tools) if tools else model
         async with asyncio.timeout(seconds):
             reply = await _invoke_model(bound, messages, config, from_settings)
+        if not isinstance(reply, BaseMessage):
+            raise A2AError(NEEDS_A_CHAT_REPLY)
         if not isinstance(reply, AIMessage):
             raise TypeError(f"the reply is a {type(reply).__name__}, not an AIMessage")
     except A2AError:

@@ -37,8 +37,7 @@ def chat_model(config: RunnableConfig | None = None, *, retries: int = 0) -> Cha
         temperature=temperature,
         timeout=env.a2a_timeout,
         retries=retries,
-        # Some of OpenAI's models take tools only on its newer API. Few other servers have that API.
-        use_responses_api=env.uses_openai,
+        use_responses_api=env.uses_responses_api,
     )
     return model.model_copy(update={"extra_body": wanted.get("hints")})
 

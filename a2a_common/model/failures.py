@@ -10,13 +10,16 @@ import httpx
 import openai
 import pydantic
 from langchain_core import exceptions as langchain
+from openai.types.responses import ResponseError
 
 from ..errors import A2AError, Status
 from ..network_errors import local_fault, retry_after
+from .advice import CHECK_THE_URL, MEANING_OF_STATUS, advice_for
 
 DECLINED = "the model declined to answer: reword the request"
 NO_TEXT = "the model sent no text, or a tool call that cannot be used: try another model"
 CUT_OFF = "the model's answer was cut off: ask for less"
+PROVIDER_FAILED = "the model's provider reported a failure: read its words in the log"
 
 TIMED_OUT = (TimeoutError, openai.APITimeoutError, langchain.ModelTimeoutError)
 UNREACHABLE = (
@@ -25,7 +28,13 @@ UNREACHABLE = (
     openai.APIConnectionError,
     langchain.ModelConnectionError,
 )
-FILTER_CODES = ("content_filter", "content_policy_violation")
+FILTER_CODES = (
+    "content_filter",
+    "content_policy_violation",
+    "invalid_prompt",
+    "bio_policy",
+    "cyber_policy",
+)
 BUSY_STATUSES = (429, 503, 529)
 WRONG_REQUEST_STATUSES = (400, 422)  # most providers refuse tools with one of these
 OTHER_REFUSAL_STATUSES = (404, 500, 501)  # some use one of these, and then they mention tools
@@ -39,24 +48,6 @@ STATUS_OF_ERROR = {
     langchain.ModelRateLimitError: 429,
     langchain.ModelAPIError: 500,
 }
-MEANING_OF_STATUS = {
-    400: ", so it refused the request",
-    401: ", so it refused the key",
-    402: ", so the account is out of credit",
-    403: ", so the key may not use it",
-    404: ", so it was not found",
-    500: ", so its server failed",
-}
-# This advice is only for the model that our settings name.
-CHECK_THE_URL = ": check OPENAI_MODEL, and that OPENAI_BASE_URL ends in /v1 (on Azure, /openai/v1)"
-ADVICE_FOR_STATUS = {
-    400: ": check OPENAI_MODEL and OPENAI_TEMPERATURE, or shorten the request",
-    401: ": check OPENAI_API_KEY; a key set in the shell wins over .env",
-    402: ": check the billing for OPENAI_API_KEY",
-    403: ": check that OPENAI_API_KEY may use OPENAI_MODEL",
-    404: CHECK_THE_URL,
-}
-OTHER_ADVICE = ": try again, or check OPENAI_MODEL and the server at OPENAI_BASE_URL"
 
 MENTIONS_TOOLS = re.compile(r"\btools?(\b|_)")  # tool, tools and tool_choice, but not toolkit
 # How providers say that the model tried to call a tool, and got the syntax wrong.
@@ -97,6 +88,9 @@ def explain(error: Exception, *, from_settings: bool) -> A2AError:
     if _is_an_unreadable_reply(error):
         return RecoverableError(NO_TEXT, "empty", reason=Reason.GARBLED_REPLY)
 
+    if _failed_response(error):
+        return A2AError(PROVIDER_FAILED)
+
     kind = type(error).__name__
     if status := getattr(error, "status_code", None):
         return _explain_status(f"the model answered HTTP {status}", status, error, from_settings)
@@ -119,9 +113,7 @@ def _explain_status(message: str, status: int, error: Exception, from_settings: 
         wait = retry_after(getattr(response, "headers", {}))
         return A2AError("the model is busy: try again shortly", http=503, retry_after=wait)
 
-    message += MEANING_OF_STATUS.get(status, "")
-    if from_settings:
-        message += ADVICE_FOR_STATUS.get(status, OTHER_ADVICE)
+    message += MEANING_OF_STATUS.get(status, "") + advice_for(status, words, from_settings)
 
     if not _may_be_about_the_tools(status, words):
         return A2AError(message)
@@ -149,7 +141,12 @@ def _is_too_long(error: Exception) -> bool:
 def _is_a_refusal(error: Exception) -> bool:
     if isinstance(error, langchain.ModelRefusalError):
         return True
-    return getattr(error, "code", None) in FILTER_CODES
+    return getattr(_failed_response(error) or error, "code", None) in FILTER_CODES
+
+
+def _failed_response(error: Exception) -> ResponseError | None:
+    """The Responses API can report a failure with HTTP 200. LangChain puts it in a `ValueError`."""
+    return next((arg for arg in error.args if isinstance(arg, ResponseError)), None)
 
 
 def _is_an_unreadable_reply(error: Exception) -> bool:

@@ -1,6 +1,8 @@
 """Reads a model's reply. It can hold text and still not be an answer."""
 
 import re
+from itertools import groupby
+from typing import Any
 
 from langchain_core.messages import AIMessage
 
@@ -64,8 +66,7 @@ def text_of(reply: AIMessage) -> str:
     if STOPPED_FOR_A_CALL.search(why_it_stopped):
         return ""  # "Let me look that up" is not an answer
 
-    text = reply.text.removeprefix(_commentary(reply))
-    text = strip_reasoning(text).strip()
+    text = strip_reasoning(_final_messages(reply)).strip()
     if LOOKS_BLANK.fullmatch(text):
         return ""
     return text.encode(errors="replace").decode()  # half of an emoji becomes "?"
@@ -77,7 +78,19 @@ def _stop_reasons(reply: AIMessage) -> str:
     return " ".join(reasons).lower()
 
 
-def _commentary(reply: AIMessage) -> str:
-    """Remarks such as "Now I write.", which OpenAI's Responses API puts before the answer."""
-    blocks = [block for block in reply.content if isinstance(block, dict)]
-    return "".join(block.get("text", "") for block in blocks if block.get("phase") == "commentary")
+def _final_messages(reply: AIMessage) -> str:
+    """The reply's text. On OpenAI's Responses API, one reply can hold several messages.
+
+    We leave out remarks such as "Now I write.", and put a blank line between the other messages.
+    """
+    if isinstance(reply.content, str):
+        return reply.content
+
+    blocks = [block for block in reply.content if _field(block, "phase") != "commentary"]
+    messages = groupby(blocks, key=lambda block: _field(block, "id"))
+    texts = [AIMessage(list(its_blocks)).text for _, its_blocks in messages]
+    return "\n\n".join(text for text in texts if text)
+
+
+def _field(block: str | dict[str, Any], name: str) -> Any:
+    return block.get(name) if isinstance(block, dict) else None
