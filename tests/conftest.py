@@ -69,6 +69,13 @@ def stand_in(monkeypatch):
 
 
 @pytest.fixture
+def provider():
+    """A model's server that checks nothing, for APIs other than chat completions."""
+    with Scripted() as server:
+        yield server
+
+
+@pytest.fixture
 def peer():
     with Scripted(envelope(ANSWER)) as server:
         yield server

@@ -35,7 +35,6 @@ def advice_for(status: int, words: str, from_settings: bool) -> str:
     if "/v1/responses" in words and not env.uses_responses_api:
         return ": it asks for the Responses API, so set OPENAI_USE_RESPONSES_API=true"
     if status == 404 and env.uses_responses_api and not env.uses_openai:
-        return (
-            f"{CHECK_THE_URL}. If the server has no Responses API, unset OPENAI_USE_RESPONSES_API"
-        )
+        other_fix = "If the server has no Responses API, unset OPENAI_USE_RESPONSES_API"
+        return f"{CHECK_THE_URL}. {other_fix}"
     return ADVICE_FOR_STATUS.get(status, OTHER_ADVICE)
