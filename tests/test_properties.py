@@ -1,13 +1,16 @@
-"""The three invariants, on seeded random input. Run more with: EXAMPLES=2000 make test"""
+"""The invariants, on seeded random input. Run more with: EXAMPLES=2000 make test"""
 
 import json
 
 from helpers import ANSWER, ASK, BRIEF, call, calls, envelope, http, model_error, reply, says
 from hypothesis import given
 from hypothesis import strategies as st
+from langchain_core.messages import HumanMessage
+from langchain_core.tools import tool as as_tool
 
 from a2a_common.envelope import A2AMessage
-from a2a_common.errors import A2AError
+from a2a_common.errors import A2AError, NoResearchError
+from a2a_common.research import require_research
 from a2a_demo.serving import JSON
 
 text = st.text(st.characters(exclude_categories=()), max_size=20)
@@ -95,3 +98,38 @@ def test_any_turns_end_in_a_researched_brief_or_a_named_failure(
         assert brief.type == "ai" and brief.content.strip() and not brief.tool_calls
         assert "<tool_call>" not in brief.content and ANSWER in json.dumps(model.requests[-1])
     assert len(peer.requests) <= 30 and len(model.requests) <= 4 * 3 and model.refused == []
+
+
+tricky_text = st.text("ab'\"\\,:[]{}() \n", max_size=6)
+records = st.recursive(
+    st.none() | st.booleans() | st.integers(0, 2) | tricky_text,
+    lambda inner: (
+        st.lists(inner, max_size=2)
+        | st.dictionaries(st.sampled_from(["error", "results", "hits", "other"]), inner)
+    ),
+    max_leaves=6,
+)
+
+
+def counts_as_research(record):
+    source = as_tool("source", description="Look.")(lambda: record)
+    result = source.invoke({"type": "tool_call", "id": "1", "name": "source", "args": {}})
+    try:
+        require_research([HumanMessage("?"), result], [source])
+    except NoResearchError:
+        return False
+    return True
+
+
+@given(
+    record=st.dictionaries(st.sampled_from(["error", "results", "hits", "other"]), records),
+    not_json=st.datetimes()
+    | st.decimals()
+    | st.uuids()
+    | st.binary(min_size=1)
+    | st.builds(object),
+)
+def test_a_dict_is_judged_the_same_as_json_and_as_python(record, not_json):
+    assert counts_as_research({"at": not_json} | record) == counts_as_research(
+        {"at": "noon"} | record
+    )

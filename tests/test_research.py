@@ -2,6 +2,9 @@
 
 import json
 from contextlib import nullcontext
+from datetime import datetime
+from decimal import Decimal
+from http import HTTPStatus
 from pydoc_data.topics import topics
 from typing import Annotated
 
@@ -357,9 +360,15 @@ def test_a_rewording_may_say_what_it_is(after_python, asked, lead_in):
     assert after_python(asked, lead_in + ON_PYTHON) == []
 
 
+NOON = datetime(2026, 1, 5, 12)  # with this in it, LangChain prints a dict as Python, not as JSON
+
+
 @pytest.mark.parametrize(
     "result",
     [
+        {"at": NOON, "results": []},
+        {"at": NOON, "hits": {"total": Decimal(0), "hits": ()}},
+        {"tags": set(), "next": None},
         {"query": "q", "results": []},
         {"query": "q", "hits": [], "took": 3, "error": None},
         {"took": 3, "hits": {"total": 0, "hits": []}},
@@ -379,6 +388,9 @@ def test_a_search_with_no_hits_found_nothing(model, result):
         {"query": "q", "error": ValueError("bad key")},
         {"ok": False, "error": {"code": 401, "message": "bad key"}},
         {"results": [], "error": "bad key"},
+        {"error": "bad key", "at": NOON},
+        {"request": {"at": NOON, "q": "it's (so), {"}, "error": "it's a bad key"},
+        {"status": HTTPStatus.UNAUTHORIZED, "body": b"',", "error": {"why": "bad key"}},
     ],
     ids=repr,
 )
@@ -396,6 +408,9 @@ def test_a_returned_error_is_a_failure(model, result):
         {"error": "one of three indexes is down", "results": ["a"]},
         {"results": [{"error": "a line of a log"}]},
         {"order": 17, "returns": []},
+        {"error": None, "order": 17, "at": NOON},
+        {"error": ValueError("one index is down"), "results": ["a"]},
+        {"at": NOON, "log": {"error": "a line"}, "note": "x, 'error': 'y'"},
         "The error was {'error': ValueError('x')}.",
         "No order has that number.",
     ],

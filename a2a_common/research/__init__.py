@@ -5,6 +5,7 @@ is the work on its latest request. In a **round**, the model asks for tool calls
 
 rule.py        the rule itself: no research, no brief
 results.py     does one tool result count as research?
+dicts.py       reads a tool's result back as a dict
 rewording.py   does a reply only reword earlier research?
 turn.py        one turn of the writer's model
 notes.py       the thread as plain text, for a request with no tools

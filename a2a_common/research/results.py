@@ -1,6 +1,5 @@
 """Decides whether one tool result counts as research: it has content, and is not a failure."""
 
-import json
 import re
 from collections.abc import Sequence
 from typing import Any
@@ -9,23 +8,22 @@ from langchain_core.messages import ToolMessage
 
 from ..errors import FAILED_CALL_PATTERN
 from ..log import excerpt
+from .dicts import as_dict
 
 MAX_CAUSE_LENGTH = 500  # an error quotes this many characters of each failed result
 
 # A result with no values in it, as LangChain prints one: null, [], [""] or {"next": null}
 _NO_VALUES = re.compile(
     r"""(
-          "\w+":           # a key
-        | null | None
-        | [\[\]{}(),"\s]   # a bracket, a comma, a quote or a space
-    )*+                    # any number of those. The + stops slow backtracking
+          ["']\w+["']:      # a key
+        | null | None | set\(\)
+        | [\[\]{}(),"'\s]   # a bracket, a comma, a quote or a space
+    )*+                     # any number of those. The + stops slow backtracking
     """,
     re.VERBOSE,
 )
 # A search that returns a dict usually keeps its list of hits under one of these keys.
 HITS_KEYS = ("results", "hits")
-# A dict that holds an exception is not JSON. LangChain prints it as {'error': ValueError('...')}
-_HOLDS_AN_EXCEPTION = re.compile(r"\{[^{}]*'error': [\w.]+\(")
 
 
 def is_research(result: ToolMessage) -> bool:
@@ -49,10 +47,10 @@ def _failed(result: ToolMessage) -> bool:
         return True
     if _is_an_answer_or_documents(result):
         return bool(FAILED_CALL_PATTERN.match(result.text))  # only at the very start
-    if FAILED_CALL_PATTERN.search(result.text) or _HOLDS_AN_EXCEPTION.match(result.text):
+    if FAILED_CALL_PATTERN.search(result.text):
         return True
 
-    fields = _as_dict(result.text)
+    fields = as_dict(result.text)
     return bool(fields.get("error")) and not _hits_in(fields)
 
 
@@ -61,7 +59,7 @@ def _found_nothing(result: ToolMessage) -> bool:
         return False  # it holds an image or a file
     if _NO_VALUES.fullmatch(result.text):
         return True
-    return _hits_in(_as_dict(result.text)) == []
+    return _hits_in(as_dict(result.text)) == []
 
 
 def _is_an_answer_or_documents(result: ToolMessage) -> bool:
@@ -81,12 +79,3 @@ def _hits_in(fields: dict[str, Any]) -> list[Any] | None:
         if isinstance(hits, list):
             return hits
     return None
-
-
-def _as_dict(text: str) -> dict[str, Any]:
-    """If a tool returns a dict, LangChain makes it into JSON text. This turns it back."""
-    try:
-        value = json.loads(text)
-    except (ValueError, RecursionError):
-        return {}
-    return value if isinstance(value, dict) else {}
