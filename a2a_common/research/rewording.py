@@ -8,7 +8,6 @@ A brief on Ruby can use almost the same words as a brief on Python. So a reply i
 if it takes a word such as "Ruby" from the request, and the research does not have that word.
 """
 
-import re
 from itertools import pairwise
 from textwrap import wrap
 
@@ -17,6 +16,7 @@ from langchain_core.messages import ToolMessage
 from ..model.binding import Tools
 from .results import is_research
 from .thread import Messages, is_answer, results_in, unanswered_requests
+from .words import topic_words_in, words_in
 
 PIECE_BYTES = 4
 MAX_SHARE_OF_NEW_PIECES = 0.5  # lower is stricter: more replies will cost a new call
@@ -25,20 +25,6 @@ MAX_SHARE_OF_NEW_PIECES = 0.5  # lower is stricter: more replies will cost a new
 # passages, and compare the reply with only the closest few of them.
 PASSAGE_LENGTH = 800  # about one paragraph
 MIN_PASSAGES = 2  # a rewording often draws on one result and one brief
-
-_WORD = re.compile(r"\w+")
-# Any word of a request may name a topic, even "Go" or "C", unless it is in these two lists. A model
-# often repeats these words, as in "Here is a shorter version". If a word is missing from the lists,
-# that only costs one needless call.
-FORM_WORDS = """
-    short shorter shorten longer simple simpler simplify brief briefer concise clearer plain formal
-    casual friendly friendlier rewrite reword rephrase version summary sentence sentences paragraph
-    words bullet points list make more less cut use try one two
-"""
-COMMON_WORDS = """
-    a an the this that it its s t i me my we you is are was be do can not and but or so too now
-    as at by for in into of on to up with please
-"""  # "s" and "t" are the ends of "it's" and "don't"
 
 
 def only_rewords(messages: Messages, sources: Tools) -> bool:
@@ -56,15 +42,10 @@ def only_rewords(messages: Messages, sources: Tools) -> bool:
 
 def _takes_a_new_word(reply: str, request: str, research: list[ToolMessage]) -> bool:
     """Does the reply repeat a topic word of the request that no research has?"""
-    topic_words = _words(request) - _words(FORM_WORDS) - _words(COMMON_WORDS)
-    new_words = topic_words & _words(reply)
+    new_words = topic_words_in(request) & words_in(reply)
     for result in research:
-        new_words -= _words(result.text)
+        new_words -= words_in(result.text)
     return bool(new_words)
-
-
-def _words(text: str) -> set[str]:
-    return set(_WORD.findall(text.lower()))
 
 
 def _briefs_from(research: list[ToolMessage], thread: Messages) -> list[str]:
