@@ -15,7 +15,8 @@ The files beside this one are shared. Start with envelope.py.
     log.py               the log, and how secrets stay out of it
     context.py           who is asking, such as a customer's id
     current_request.py   what a server knows about the request that it is answering
-    network.py           connections, proxies and certificates
+    network.py           connections and certificates
+    proxies.py           which proxy to use, if any
     network_errors.py    what a failed request tells us
     blocking.py          lets `.invoke` run async code
     command_line.py      reads a request, and prints a brief

@@ -1,4 +1,4 @@
-"""How a request reaches an agent or a model: open connections, proxies and certificates.
+"""How a request reaches an agent or a model: open connections and certificates.
 
 A new connection is slow, so httpx keeps open ones in a pool. An async pool works only on the
 event loop that made it, and a program can have many loops. This file finds the right pool.
@@ -7,25 +7,21 @@ event loop that made it, and a program can have many loops. This file finds the 
 import asyncio
 import atexit
 import os
-import re
 from collections.abc import AsyncIterator
 from functools import cache
 from ssl import SSLContext
 from typing import NamedTuple, TypeVar
-from urllib.request import getproxies, proxy_bypass
 
 import httpx
 
 from .errors import A2AError
+from .proxies import proxy_for
 
 # A connection is reused only if it has been idle for less than this. uvicorn closes one after
 # five seconds, and a request that is sent at that very moment is lost.
 AGENT_IDLE_SECONDS = 1
 MODEL_IDLE_SECONDS = 4
 MAX_IDLE_CONNECTIONS = 20  # httpx checks each of them at every request, which takes time
-
-# This machine: localhost, app.localhost, 127.0.0.1, 0.0.0.0, ::1
-LOOPBACK = re.compile(r"(.+\.)?localhost\.?|127(\.\d+){3}|0\.0\.0\.0|::1?")
 
 Pool = TypeVar("Pool", httpx.HTTPTransport, httpx.AsyncHTTPTransport)
 
@@ -46,7 +42,7 @@ class PooledTransport(httpx.AsyncBaseTransport, httpx.BaseTransport):
 
     def _route_to(self, url: httpx.URL) -> "Route":
         certificates = _certificates(os.getenv("SSL_CERT_FILE"), os.getenv("SSL_CERT_DIR"))
-        return Route(url.netloc, _proxy_for(url), certificates, self.idle_seconds)
+        return Route(url.netloc, proxy_for(url), certificates, self.idle_seconds)
 
 
 def client_for(url: str) -> httpx.AsyncClient:
@@ -122,17 +118,6 @@ def _new_pool(kind: type[Pool], route: Route) -> Pool:
         return kind(verify=route.certificates, proxy=route.proxy, limits=limits)
     except (ImportError, ValueError, httpx.InvalidURL):
         raise A2AError("cannot use the proxy: fix its setting, or install httpx[socks]") from None
-
-
-def _proxy_for(url: httpx.URL) -> str | None:
-    """Follow HTTP_PROXY, HTTPS_PROXY, ALL_PROXY and NO_PROXY, but reach this machine directly."""
-    if LOOPBACK.fullmatch(url.host) or proxy_bypass(url.netloc.decode()):
-        return None
-    proxies = getproxies()
-    proxy = proxies.get(url.scheme) or proxies.get("all")
-    if proxy and "://" not in proxy:
-        return f"http://{proxy}"
-    return proxy
 
 
 @cache  # loading them takes longer than a whole call

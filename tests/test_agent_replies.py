@@ -220,7 +220,7 @@ def test_other_hosts_use_the_proxy(monkeypatch, scheme):
 
 def test_no_proxy_is_honoured(peer, monkeypatch):
     peer.script(envelope())
-    monkeypatch.setattr("a2a_common.network.LOOPBACK", re.compile("none"))
+    monkeypatch.setattr("a2a_common.proxies.LOOPBACK", re.compile("none"))
     monkeypatch.setenv("HTTP_PROXY", f"http://127.0.0.1:{free_port()}")
     monkeypatch.setenv("NO_PROXY", "other.invalid,127.0.0.1")
     assert researcher_at(peer.url).invoke(QUERY) == "hello"
