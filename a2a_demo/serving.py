@@ -5,6 +5,7 @@ import socket
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from socketserver import TCPServer
 from threading import Thread
 
 Headers = dict[str, str]
@@ -17,6 +18,11 @@ JSON = {"content-type": "application/json"}
 class Server(ThreadingHTTPServer):
     request_queue_size = 1024  # the default of 5 drops calls that arrive together
     allow_reuse_address = os.name != "nt"  # there it would let us bind a port that is in use
+
+    def server_bind(self) -> None:
+        """`HTTPServer` also looks up this machine's name, which can take half a minute on macOS."""
+        TCPServer.server_bind(self)
+        self.server_port = self.server_address[1]
 
 
 def make_server(respond: Responder, port: int = 0) -> Server:

@@ -14,6 +14,8 @@ from a2a_demo.serving import accepts, free_port
 
 ROOT = Path(__file__).parents[1]
 QUICK_START = ROOT / "tests/quick_start"
+# On Windows, uvicorn's --reload sends Ctrl-C to its whole console, which would stop pytest too.
+OWN_CONSOLE = getattr(subprocess, "CREATE_NO_WINDOW", 0)
 posix_only = pytest.mark.skipif(os.name != "posix", reason="sends POSIX signals")
 
 
@@ -38,6 +40,7 @@ class Processes:
                 stdin=subprocess.DEVNULL,
                 stdout=stdout,
                 stderr=subprocess.STDOUT if together else stderr,
+                creationflags=OWN_CONSOLE,
             )
         process.out = lambda: out.read_text("utf-8", "replace")
         process.err = lambda: err.read_text("utf-8", "replace")

@@ -5,10 +5,12 @@ import re
 import time
 from email.utils import formatdate
 
+import httpx
 import pytest
 from helpers import Scripted, drip, envelope, raw_server, reply
 
 from a2a_common.network_errors import retry_after
+from a2a_common.proxies import proxy_for
 from a2a_demo.serving import free_port
 from writer_tools import a2a_tool
 
@@ -218,12 +220,27 @@ def test_other_hosts_use_the_proxy(monkeypatch, scheme):
         assert proxy.paths == ["http://agent.invalid/a2a"]
 
 
-def test_no_proxy_is_honoured(peer, monkeypatch):
+@pytest.mark.parametrize("entry", ["127.0.0.1", "*", "http://127.0.0.1", "THE-URL"])
+def test_no_proxy_is_honoured(peer, monkeypatch, entry):
     peer.script(envelope())
     monkeypatch.setattr("a2a_common.proxies.LOOPBACK", re.compile("none"))
     monkeypatch.setenv("HTTP_PROXY", f"http://127.0.0.1:{free_port()}")
-    monkeypatch.setenv("NO_PROXY", "other.invalid,127.0.0.1")
+    monkeypatch.setenv("NO_PROXY", "other.invalid, " + entry.replace("THE-URL", peer.url))
     assert researcher_at(peer.url).invoke(QUERY) == "hello"
+
+
+@pytest.mark.parametrize(
+    ("entry", "proxy"),
+    [
+        ("2001:db8::1", None),
+        ("2001:db8::2", "http://proxy"),
+        ("https://[2001:db8::1]:8000", "http://proxy"),
+    ],
+)
+def test_no_proxy_and_an_ipv6_address(monkeypatch, entry, proxy):
+    monkeypatch.setenv("HTTP_PROXY", "http://proxy")
+    monkeypatch.setenv("NO_PROXY", entry)
+    assert proxy_for(httpx.URL("http://[2001:db8::1]:8000/a2a")) == proxy
 
 
 def test_an_unusable_proxy_is_named(monkeypatch):

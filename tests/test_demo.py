@@ -7,6 +7,7 @@ import subprocess
 import sys
 from contextlib import suppress
 
+import httpx
 import pytest
 from helpers import ANSWER, BRIEF, calls, http, wait_until
 from langchain_openai import ChatOpenAI
@@ -14,7 +15,7 @@ from lessons import shows
 from processes import ROOT, is_gone, listening, posix_only
 
 from a2a_demo.script import NO_FACTS
-from a2a_demo.serving import free_port
+from a2a_demo.serving import free_port, serve_in_background
 from writer_agent import build_writer
 from writer_tools import a2a_tool
 
@@ -166,3 +167,9 @@ def test_a_mark_in_a_tools_result_is_only_text(stand_in, mark):
 def test_the_stand_in_works_whichever_api_the_settings_choose(processes):
     demo = processes.run("-m", "a2a_demo", "--stand-in", OPENAI_USE_RESPONSES_API="true")
     assert demo.returncode == 0 and demo.out().startswith("Agent-to-agent protocols let")
+
+
+def test_the_stand_in_starts_with_no_lookup_of_a_name(monkeypatch):
+    monkeypatch.delattr("socket.getfqdn")
+    url = serve_in_background(lambda *_: (200, {}, b"here"))
+    assert httpx.post(url, trust_env=False).text == "here"

@@ -12,6 +12,7 @@ from helpers import (
     says,
     with_tools,
 )
+from langgraph.checkpoint.memory import InMemorySaver
 
 import researcher_agent
 from a2a_common.errors import A2AError
@@ -167,3 +168,17 @@ def test_a_failed_response_is_not_blamed_on_the_url(openai, error, status, cause
         researcher_agent.researcher_app.invoke(REQUEST)
     assert raised.value.status == status and not re.search(f"URL|{RAW}", str(raised.value))
     assert error is None or RAW in with_cause(raised.value)
+
+
+def test_the_references_way_to_edit_a_call(openai, peer, tool):
+    wanted = {"type": "function_call", "id": "fc_1", "call_id": "call_1", "name": tool.name}
+    openai.script(response(wanted | {"arguments": '{"query": "old?"}'}), response(message(BRIEF)))
+    writer, thread = build_writer([tool], checkpointer=InMemorySaver()), {"thread_id": "1"}
+    asked = writer.invoke(REQUEST, thread, interrupt_before=["tools"])["messages"][-1]
+
+    asked.tool_calls[0]["args"], asked.content = {"query": "new?"}, ""
+    writer.update_state({"configurable": thread}, {"messages": [asked]})
+    assert writer.invoke(None, thread)["messages"][-1].text == BRIEF
+    assert [sent["message"] for sent in peer.requests] == ["new?"]
+    shown = [item["arguments"] for item in openai.requests[1]["input"] if "arguments" in item]
+    assert shown == ['{"query": "new?"}']
