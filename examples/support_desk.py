@@ -20,7 +20,7 @@ from a2a_common.command_line import print_brief
 from a2a_common.errors import A2AError
 from a2a_common.log import excerpt
 from a2a_common.model import chat_model
-from a2a_common.server import a2a_router
+from a2a_common.server import a2a_router, final_text
 from a2a_common.settings import settings
 
 ABOUT = "Answers a question about this customer's orders."
@@ -45,11 +45,19 @@ app.include_router(a2a_router(orders, "orders", ABOUT, context=["customer_id"]))
 @before_model
 def stop_at_a_failed_call(state: Any, runtime: Any) -> None:
     """Without this, the model would get the failure as text, and could answer anyway."""
+    failures, succeeded = [], []
     for message in reversed(state["messages"]):
-        if message.type != "tool":
-            break  # we have seen all the results of the latest calls
-        if message.status == "error":
-            raise A2AError(message.text)
+        if message.type == "human":
+            break  # we have seen all the calls for the user's latest message
+        if message.type == "tool" and message.status == "error":
+            failures.append(message.text)
+        elif message.type == "tool":
+            succeeded.append(message.name)
+
+    if failures:
+        # If the error named only the failures, the user could ask again and pay twice.
+        done = [f"{name} succeeded, so do not repeat it" for name in succeeded]
+        raise A2AError(". ".join(done + failures))
 
 
 def chat(message: str, customer: str, url: str) -> str:
@@ -57,7 +65,7 @@ def chat(message: str, customer: str, url: str) -> str:
     call_orders = a2a_tool("orders", url, ABOUT, token=token, context=["customer_id"])
     desk: Any = create_agent(model, [call_orders], middleware=[stop_at_a_failed_call])
     result = desk.invoke({"messages": [message]}, context={"customer_id": customer})
-    return str(result["messages"][-1].text)
+    return final_text(result)  # raises if the reply is empty, cut off or refused
 
 
 if __name__ == "__main__":

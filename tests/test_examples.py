@@ -11,13 +11,17 @@ from pkgutil import resolve_name
 
 import pytest
 from fastapi import FastAPI
-from helpers import BRIEF, call, calls, envelope, http, serve_app, wait_until
+from helpers import BRIEF, call, calls, envelope, http, says, serve_app, wait_until
+from langchain.agents import create_agent
 from langchain_core.messages import AIMessage
 from langgraph.graph import START, MessagesState, StateGraph
 from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTraceServiceRequest
 from processes import ROOT
 
 import a2a_server
+from a2a_common.client import a2a_tool
+from a2a_common.errors import A2AError
+from a2a_common.model import chat_model
 from a2a_demo.serving import free_port, serve_in_background
 from a2a_server import A2AMessage, a2a_router
 from examples import more_agents
@@ -77,6 +81,35 @@ def test_the_desk_can_chat_and_stops_at_a_failed_call(example, model, peer):
     peer.script(envelope("disk full", 500))
     error, out = example("support_desk", "--url", peer.url)
     assert error.endswith("disk full") and out == "" and len(model.requests) == 1
+
+
+@pytest.mark.parametrize("turn", [says("Your order is", "length"), " "], ids=["cut off", "blank"])
+def test_the_desks_own_reply_must_be_an_answer(example, model, turn):
+    model.script(turn)
+    error, out = example("support_desk", "Thanks!")
+    assert re.match("error: .*(cut off|no answer)", error) and out == ""
+
+
+PAY, ASK_ORDERS = call(name="call_payments", id="a"), call(name="call_orders", id="b")
+
+
+@pytest.mark.parametrize(
+    "turns",
+    [[calls(PAY, ASK_ORDERS)], [calls(PAY), calls(ASK_ORDERS)]],
+    ids=["together", "in turn"],
+)
+def test_the_desks_error_names_the_calls_that_succeeded(model, peer, provider, turns):
+    stop = runpy.run_path(str(ROOT / "examples/support_desk.py"))["stop_at_a_failed_call"]
+    tools = [a2a_tool("payments", provider.url, "Pays."), a2a_tool("orders", peer.url, "Looks.")]
+    provider.script(envelope("Paid.", sender="payments"))
+    peer.script(envelope("disk full", 500))
+    model.script(*turns)
+    with pytest.raises(A2AError) as raised:
+        create_agent(chat_model(), tools, middleware=[stop]).invoke({"messages": ["Refund me."]})
+    assert str(raised.value) == (
+        "call_payments succeeded, so do not repeat it. "
+        f"A2A call failed (failed): {peer.url} answered HTTP 500: disk full"
+    )
 
 
 def test_a_follow_up_needs_no_research(example):
