@@ -27,7 +27,6 @@ from a2a_server import A2AMessage, a2a_router
 from examples import more_agents
 from researcher_agent import researcher_app
 from writer_agent import build_writer, writer_app
-from writer_tools import a2a_tool
 
 
 def test_a_third_agent(example):
