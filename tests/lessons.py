@@ -1,9 +1,11 @@
 """Plays a learner: saves a page's files, makes its edits and runs its commands."""
 
+import os
 import re
 import shlex
 import shutil
 import sys
+import sysconfig
 
 from helpers import wait_until
 from processes import ROOT, listening
@@ -64,9 +66,19 @@ def files_in(folder):
 
 
 def shows(output, expected):
-    """`...` on a page stands for any text."""
+    """`...` on a page stands for any text. An id such as [4f9c2a1b7] stands for one trace id."""
+    seen = []
+
+    def any_id(found):
+        name = f"id{found[1]}"
+        if name in seen:
+            return rf"\[(?P={name})"
+        no_other = "".join(f"(?!(?P={other}))" for other in seen)
+        seen.append(name)
+        return rf"\[{no_other}(?P<{name}>\w{{9}})"
+
     pattern = ".*?".join(re.escape(piece.strip("\n")) for piece in expected.split("..."))
-    return re.search(pattern, output, re.DOTALL)
+    return re.search(re.sub(r"\\\[([0-9a-f]{9})", any_id, pattern), output, re.DOTALL)
 
 
 class Learner:
@@ -96,18 +108,21 @@ class Learner:
                 for change in text.splitlines() if kind == "sh" else [text]:
                     self.change_and_wait(kind, change)
             else:
-                type_in(self.processes.folder, kind, text)
+                self.change(kind, text)
+
+    def change(self, kind, text):
+        type_in(self.processes.folder, kind, text)
 
     def change_and_wait(self, kind, text):
         starts = self.starts()
-        type_in(self.processes.folder, kind, text)
+        self.change(kind, text)
         wait_until(lambda: self.starts() > starts)  # --reload
 
     def starts(self):
         return self.terminals[2].err().count("Application startup complete")
 
     def run(self, command):
-        self.seen = {n: (len(each.err()), len(each.out())) for n, each in self.terminals.items()}
+        self.remember_terminals()
         words, env = shlex.split(command), {}
         while "=" in words[0]:
             env.update([words.pop(0).split("=")])
@@ -120,6 +135,9 @@ class Learner:
             return listening(self.terminals[1], self.ports["8001"])
         program = sys.executable if words[0] == "python" else words[0]
         return self.processes.run(*words[1:], program=program, together=True, **env)
+
+    def remember_terminals(self):
+        self.seen = {n: (len(each.err()), len(each.out())) for n, each in self.terminals.items()}
 
     def new_in(self, number):
         terminal, (err, out) = self.terminals[number], self.seen[number]
@@ -137,3 +155,42 @@ class Learner:
             assert last.returncode == 0
         if "no brief" in text:
             assert last.returncode == 1 and "Brief:" not in last.out()
+
+
+class PowerShellLearner(Learner):
+    """Runs each command in PowerShell, in its PowerShell form if the page gives one."""
+
+    # On Windows, these two names mean PowerShell's own commands.
+    AS_ON_WINDOWS = (
+        "Set-Alias cp Copy-Item -Option AllScope; Set-Alias rm Remove-Item -Option AllScope"
+    )
+
+    def follow(self, page):
+        both_forms = r"```sh\n[^`]*```\n\nIn PowerShell:\n\n```powershell"
+        super().follow(re.sub(both_forms, "```sh", page))
+
+    def change(self, kind, text):
+        if kind != "sh":
+            return super().change(kind, text)
+        done = self.run(text.replace("../langgraph-a2a-tutorial", ROOT.as_posix()))
+        assert done.out() == ""
+
+    def run(self, command):
+        if command.startswith(("uvicorn", "python -m a2a_demo.model")):
+            return super().run(command)
+        self.remember_terminals()
+        script = f"{self.AS_ON_WINDOWS}\n{command}\nexit $LASTEXITCODE"
+        path = os.pathsep.join([sysconfig.get_path("scripts"), os.environ["PATH"]])
+        quiet = {
+            "NO_COLOR": "1",
+            "POWERSHELL_TELEMETRY_OPTOUT": "1",
+            "POWERSHELL_UPDATECHECK": "Off",
+        }
+        arguments = ["-NoProfile", "-Command", script]
+        return self.processes.run(*arguments, program="pwsh", together=True, PATH=path, **quiet)
+
+    def expect(self, text):
+        if text.startswith("{"):  # PowerShell spreads the JSON of an error over several lines
+            assert shows(re.sub(r"\s", "", self.last.out()), re.sub(r"\s", "", text))
+        else:
+            super().expect(text)

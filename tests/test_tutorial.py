@@ -1,12 +1,22 @@
 """Both parts of the tutorial can be followed, and one command writes their files."""
 
 import re
+import shutil
 import sys
-import textwrap
+from itertools import pairwise
 
 import pytest
 from helpers import envelope, reply
-from lessons import PART_TWO, TUTORIAL, Learner, blocks_in, code_in, files_in, type_in
+from lessons import (
+    PART_TWO,
+    TUTORIAL,
+    Learner,
+    PowerShellLearner,
+    blocks_in,
+    code_in,
+    files_in,
+    type_in,
+)
 from processes import ROOT
 
 from a2a_demo import tutorial
@@ -42,28 +52,62 @@ def test_part_one_can_be_followed(processes):
     assert learner.new_in(2).count("'writer' asks") == 4  # as step 5 says
 
 
-def test_part_two_can_be_followed_and_ends_at_the_project(processes):
-    learner = Learner(processes)
+needs_pwsh = pytest.mark.skipif(not shutil.which("pwsh"), reason="needs PowerShell 7")
+
+
+@needs_pwsh
+def test_part_one_can_be_followed_in_powershell(processes):
+    PowerShellLearner(processes).follow(TUTORIAL)
+    assert len(files_in(processes.folder)) == 6
+
+
+@pytest.mark.parametrize("who", [Learner, pytest.param(PowerShellLearner, marks=needs_pwsh)])
+def test_part_two_can_be_followed_and_ends_at_the_project(processes, who):
+    learner = who(processes)
     for kind, text in blocks_in(TUTORIAL):  # part one, without its runs
         if kind in ("python", "diff"):
             learner.follow(f"```{kind}\n{text}```")
     learner.follow("```sh\npython -m a2a_demo.model --port 8001```")
-    learner.follow("```sh\nuvicorn a2a_server:app --port 8000```")
+    learner.follow("```sh\nuvicorn a2a_server:app --port 8000 --reload```")
 
-    step_7, step_8, later_steps = PART_TWO.partition("## Step 8")
+    step_7, busy, edits, retried, the_rest = re.split(
+        "(?=## Step 8|### Try again|Now ask only once|### Your tool waits too long)", PART_TWO
+    )
     learner.follow(step_7)
     [trace_id] = re.findall(r"\[\w{9}\]", learner.last.out())
     assert learner.new_in(2).count(trace_id) == 2
-    learner.follow(step_8 + later_steps)
+    learner.follow(busy * 2 + edits + retried * 2 + the_rest)  # step 8 works the second time too
     assert code_in(processes.folder) == code_in(ROOT)
 
 
-def test_each_excerpt_in_part_two_is_in_the_script_just_taken():
-    excerpts = re.findall(r"(?s)```sh\ncp \S+/(\w+\.py) .*?```python\n(.*?)```", PART_TWO)
-    assert len(excerpts) == PART_TWO.count("```python") == 4
-    for name, code in excerpts:
-        source = (ROOT / name).read_text("utf-8")
-        assert any(textwrap.indent(code, " " * depth) in source for depth in (0, 8)), code
+def test_each_excerpt_in_part_two_is_in_the_script_that_the_learner_then_has(tmp_path):
+    typed(tmp_path, 6)
+    excerpts = 0
+    for kind, text in blocks_in(PART_TWO):
+        type_in(tmp_path, kind, text)
+        if kind == "python":
+            excerpts += 1
+            assert any(text in code for code in files_in(tmp_path).values()), text
+    assert excerpts == 5
+
+
+@pytest.mark.parametrize("name", ["writer_agent.py", "run_writer.py"])
+def test_step_10s_tables_quote_both_scripts(name):
+    table = PART_TWO.split(f"| In your `{name}`")[1].split("\n\n")[0]
+    rows = [row.split("|")[1:3] for row in table.splitlines()[2:]]
+    assert len(rows) > 4
+    for row in rows:
+        for cell, folder in zip(row, [ROOT / "examples/minimal", ROOT], strict=True):
+            for code in re.findall("`(.*?)`", cell):
+                assert code in files_in(folder)[name]
+
+
+def test_each_command_that_powershell_cannot_run_has_a_form_for_it():
+    for (kind, command), (next_kind, form) in pairwise(blocks_in(TUTORIAL + PART_TWO)):
+        if kind == "sh" and re.match(r"curl |[A-Z0-9_]+=", command):
+            assert next_kind == "powershell", command
+            for name, value in re.findall(r"\b([A-Z0-9_]+)=(\S+) ", command):
+                assert f'$env:{name} = "{value}"' in form and f"$env:{name} = $null" in form
 
 
 def test_each_step_ends_with_one_question():
