@@ -72,7 +72,8 @@ def test_scripts_and_examples_import_only_public_names(files):
 def test_no_page_or_example_needs_a_scripts_line_for_older_programs():
     """From a script, they import only what that script is about."""
     files = [*PAGES, *ROOT.glob("examples/*.py"), *ROOT.glob("benchmarks/*.py")]
-    files.remove(ROOT / "docs/tutorial.md")  # there, the scripts are the learner's own
+    for name in ("tutorial.md", "classroom.md"):  # there, the scripts are the learner's own
+        files.remove(ROOT / "docs" / name)
     scripts = "|".join(path.stem for path in ROOT.glob("*.py"))
     text = "\n".join(path.read_text("utf-8") for path in files)
     imported = ", ".join(re.findall(rf"from (?:{scripts}) import (\w+(?:, \w+)*)", text))
