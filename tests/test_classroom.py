@@ -62,6 +62,7 @@ def test_write_a_guard(student, processes):
     url = processes.serve().url + "/a2a"
     after = student([], cut, RESEARCHER_URL=url)
     assert (after.returncode, after.out()) == (1, "") and "no research, so no brief" in after.err()
+    assert "502 Bad Gateway" in after.err()
     assert student([], RESEARCHER_URL=url).out().startswith("Brief: Agent-to-agent protocols let")
 
 

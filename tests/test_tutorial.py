@@ -6,7 +6,7 @@ import sys
 from itertools import pairwise
 
 import pytest
-from helpers import envelope, reply
+from helpers import envelope, http, reply
 from lessons import (
     PART_TWO,
     TUTORIAL,
@@ -201,3 +201,19 @@ def test_the_command_goes_on_through_part_two_and_keeps_a_dot_env(command, tmp_p
     command(tmp_path, "--step", 10, "--overwrite")
     assert files_in(tmp_path) == files_in(ROOT)
     assert (tmp_path / ".env").read_text() == "OPENAI_API_KEY=mine"
+
+
+def test_step_8s_advice_for_a_server_of_your_own(processes, stand_in):
+    server = processes.folder / "a2a_server.py"
+    code = typed(processes.folder, 6)["a2a_server.py"]
+    run = re.search(r"    result = await .*\n", code)[0]
+    caught = (
+        f"    try:\n    {run}    except openai.RateLimitError:\n        raise HTTPException(503)\n"
+    )
+    edited = "import openai\nfrom fastapi import HTTPException\n" + code.replace(run, caught)
+
+    for text, busy in [(code, 500), (edited, 503)]:
+        server.write_text(text)
+        url = processes.serve(PYTHONPATH="").url + "/a2a"
+        question = {"sender": "me", "message": "What is FastAPI? [busy]"}
+        assert [http.post(url, json=question).status_code for _ in range(2)] == [busy, 200]
