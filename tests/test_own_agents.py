@@ -79,7 +79,9 @@ def test_any_query_is_text(load):
 
 def test_the_supervisor_streams_and_names_its_sources(url, example, monkeypatch):
     shown = []
-    monkeypatch.setattr("run_writer.print_brief", lambda text, end="\n": shown.append(text + end))
+    monkeypatch.setattr(
+        "a2a_common.command_line.print_brief", lambda text, end="\n": shown.append(text + end)
+    )
     assert example("own_agents", "Otters?", "--url", url)[0] == 0
     assert "".join(shown) == f"{OTTERS}\nSources: otters.md\n" and " hands" in shown
 
