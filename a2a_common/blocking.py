@@ -51,7 +51,8 @@ def blocking(
     @wraps(function)
     def run(*args: Arguments.args, **kwargs: Arguments.kwargs) -> Result:
         loop = _loop_at(_level.get(), os.getpid())
-        work = asyncio.run_coroutine_threadsafe(_one_level_deeper(function(*args, **kwargs)), loop)
+        call = _one_level_deeper(function(*args, **kwargs))
+        work = asyncio.run_coroutine_threadsafe(call, loop)
         try:
             while not work.done():
                 _stop_if_cancelled()

@@ -5,7 +5,7 @@ from codecs import BOM_UTF8
 from typing import Any
 
 from pydantic import BaseModel, Field, ValidationError, field_validator
-from pydantic_core import from_json
+from pydantic_core import ErrorDetails, from_json
 
 from .errors import A2AError, Status
 from .log import excerpt, log
@@ -72,10 +72,14 @@ def _faults(error: ValidationError) -> str:
     """Each wrong field and what is wrong with it. The values stay out, as they may be private."""
     faults = []
     for fault in error.errors():
-        field = fault["loc"][0] if fault["loc"] else "body"
         problem = fault["msg"].replace(f"match pattern '{NOT_BLANK}'", "not be blank")
-        faults.append(f"{field}: {problem}")
+        faults.append(f"{field_of(fault)}: {problem}")
     return "; ".join(faults)
+
+
+def field_of(fault: ErrorDetails) -> str:
+    """The field that one of Pydantic's errors is about, or "body" if it is about all of them."""
+    return str(fault["loc"][0]) if fault["loc"] else "body"
 
 
 def new_id() -> str:

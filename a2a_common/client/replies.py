@@ -7,7 +7,7 @@ import httpx
 from pydantic import ValidationError
 
 from ..context import CONTEXT_HEADER, hide_values
-from ..envelope import A2AMessage, read_json, validate
+from ..envelope import A2AMessage, field_of, read_json, validate
 from ..errors import FAILED_CALL_PATTERN, NO_RESEARCH, A2AError
 from ..log import hide, log_traceback, root_of
 from ..network_errors import local_fault
@@ -78,7 +78,7 @@ def explain(error: Exception, name: str, url: str) -> A2AError:
     if isinstance(error, A2AError):
         return error
     if isinstance(error, ValidationError) and error.title == A2AMessage.__name__:
-        field = (error.errors()[0]["loc"] or ["body"])[0]  # usually in our own request
+        field = field_of(error.errors()[0])  # usually in our own request
         return A2AError(f"the envelope is wrong ({field})", "rejected")
     if isinstance(error, DeadlineError):
         return A2AError(f"{url} {error}")

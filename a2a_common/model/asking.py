@@ -58,9 +58,8 @@ async def ask_model(
     messages: LanguageModelInput, config: RunnableConfig, tools: Tools = (), retries: int = 0
 ) -> AIMessage:
     """Only older programs use this. It is `chat_model` and `ask`, but the reply may be blank."""
-    return await _request(
-        chat_model(config, retries=retries), _as_messages(messages), tools, config
-    )
+    model = chat_model(config, retries=retries)
+    return await _request(model, _as_messages(messages), tools, config)
 
 
 def _as_messages(given: LanguageModelInput) -> list[BaseMessage]:

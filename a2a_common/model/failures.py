@@ -141,7 +141,9 @@ def _is_too_long(error: Exception) -> bool:
 def _is_a_refusal(error: Exception) -> bool:
     if isinstance(error, langchain.ModelRefusalError):
         return True
-    return getattr(_failed_response(error) or error, "code", None) in FILTER_CODES
+    if failure := _failed_response(error):
+        return failure.code in FILTER_CODES
+    return getattr(error, "code", None) in FILTER_CODES
 
 
 def _failed_response(error: Exception) -> ResponseError | None:

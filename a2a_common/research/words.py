@@ -43,7 +43,8 @@ def topic_words_in(request: str) -> set[str]:
 
 def words_in(text: str) -> set[str]:
     """The words of a text. In a phrase with no spaces, each pair of characters counts as one."""
-    words = set(_WORD.findall(_PHRASE.sub(" ", text).lower()))
+    without_phrases = _PHRASE.sub(" ", text)
+    words = set(_WORD.findall(without_phrases.lower()))
 
     for phrase in _PHRASE.findall(text):
         pairs = [first + second for first, second in pairwise(phrase)]

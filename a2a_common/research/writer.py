@@ -13,12 +13,12 @@ from ..model import chat_model
 from .nodes import WriterGraph, WriterState, calls_or_end, tools_node, writer_node
 from .rule import require_research
 from .toolbox import Toolbox
-from .turn import Turn
+from .turn import STEPS_PER_ROUND, Turn
 
 PROMPT = "Get the facts from your tools, then write a two-sentence brief from those facts alone."
 MAX_ROUNDS = 3  # the cap on the loop. In one round, the model asks for tool calls, and they run
-# LangGraph's own cap on steps. A round takes two, and the rest are spare.
-RECURSION_LIMIT = 2 * MAX_ROUNDS + 20
+EXTRA_STEPS = 20  # for the brief, with room to spare. writer_agent.py allows the same number
+RECURSION_LIMIT = STEPS_PER_ROUND * MAX_ROUNDS + EXTRA_STEPS  # LangGraph's own cap, in steps
 MAX_TASKS = 32  # how many tool calls, or requests of a `.batch`, may run at the same time
 MODEL_RETRIES = 2  # how many more times to ask the writer's own model after a failed request
 

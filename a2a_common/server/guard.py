@@ -1,7 +1,8 @@
 """The steps around one POST: read the envelope, check it, run the route, and reply."""
 
 import math
-from collections.abc import Awaitable, Callable, Mapping, Sequence
+from collections.abc import Awaitable, Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 
 from fastapi import Request, Response
@@ -11,7 +12,7 @@ from starlette.exceptions import HTTPException
 from ..context import CONTEXT_HEADER, hide_values, read_context
 from ..current_request import ServedRequest, serving
 from ..envelope import A2AMessage, new_id
-from ..errors import TRY_AGAIN_STATUSES, A2AError
+from ..errors import TRY_AGAIN_STATUSES, A2AError, Status
 from ..log import excerpt, log, with_cause
 from .checks import check_model_and_hints, check_token, read_bearer, read_depth, read_envelope
 from .deadline import deadline, stop_at_hang_up
@@ -75,9 +76,20 @@ class Guard:
         return JSONResponse(reply.model_dump(exclude_none=True), error.http, _headers_for(error))
 
 
+@contextmanager
+def keep_http_errors() -> Iterator[None]:
+    """A route may raise `HTTPException`. Its author chose the code and the words, so both stay."""
+    try:
+        yield
+    except HTTPException as error:
+        status: Status = "rejected" if error.status_code < 500 else "failed"
+        message = str(error.detail).strip() or "no cause given"
+        raise A2AError(message, status, http=error.status_code) from error
+
+
 def _headers_for(error: A2AError) -> Mapping[str, str]:
     cause = error.__cause__
-    if isinstance(cause, HTTPException) and cause.headers:  # the route chose its own
+    if isinstance(cause, HTTPException) and cause.headers:  # from `keep_http_errors`, just above
         return cause.headers
 
     headers = {}

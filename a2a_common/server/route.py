@@ -16,13 +16,11 @@ from typing import Any
 from fastapi import Request, Response
 from fastapi.concurrency import run_in_threadpool
 from fastapi.routing import APIRoute
-from starlette.exceptions import HTTPException
 
 from ..current_request import current_request
 from ..envelope import A2AMessage
-from ..errors import A2AError, Status
 from .docs_page import describe_envelope, show_token_box
-from .guard import Guard
+from .guard import Guard, keep_http_errors
 from .running import safe_errors
 
 
@@ -68,13 +66,10 @@ def _wrap_function(function: Callable[..., Any], name: str) -> Callable[..., Any
     @wraps(function)  # so FastAPI still sees the function's own arguments
     async def wrapped(**arguments: Any) -> Any:
         _fill_in_trace_id(arguments)
-        with safe_errors(name):
-            try:
-                if iscoroutinefunction(function):
-                    return await function(**arguments)
-                return await run_in_threadpool(function, **arguments)
-            except HTTPException as error:
-                raise _with_the_same_code(error) from error
+        with safe_errors(name), keep_http_errors():
+            if iscoroutinefunction(function):
+                return await function(**arguments)
+            return await run_in_threadpool(function, **arguments)
 
     return wrapped
 
@@ -85,10 +80,3 @@ def _fill_in_trace_id(arguments: dict[str, Any]) -> None:
     for argument in arguments.values():
         if served and isinstance(argument, A2AMessage):
             argument.trace_id = served.trace_id
-
-
-def _with_the_same_code(error: HTTPException) -> A2AError:
-    """The route's author chose this code and these words for the caller, so we keep both."""
-    status: Status = "rejected" if error.status_code < 500 else "failed"
-    message = str(error.detail).strip() or "no cause given"
-    return A2AError(message, status, http=error.status_code)

@@ -31,7 +31,9 @@ def run_config(request: A2AMessage, thread_id: str | None = None) -> RunnableCon
     # LangGraph's own options, such as another user's `thread_id`.
     names = type(request).model_fields.keys() - NOT_OPTIONS
     options = request.model_dump(include=names, exclude_none=True)
-    options["thread_id"] = thread_id or options.get("thread_id") or str(uuid4())
+
+    callers_thread = options.get("thread_id")  # None, unless you add that field to the envelope
+    options["thread_id"] = thread_id or callers_thread or str(uuid4())
     config = RunnableConfig(configurable=options)
 
     # The guard is already watching this request: see progress.py. But a route may run its graph
