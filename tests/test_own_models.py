@@ -31,6 +31,7 @@ from langgraph.graph import START, MessagesState, StateGraph
 from langgraph.prebuilt import ToolNode, tools_condition
 from lessons import blocks_under
 from processes import posix_only
+from writers import brief_by
 
 import researcher_agent
 from a2a_common.blocking import node
@@ -41,10 +42,6 @@ from a2a_server import a2a_router
 from writer_agent import build_writer
 
 REQUEST = {"messages": ["Write on otters."]}
-
-
-def brief_by(llm, tool):
-    return build_writer([tool], model=llm).invoke(REQUEST)["messages"][-1].content
 
 
 def claude(provider):

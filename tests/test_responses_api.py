@@ -13,6 +13,7 @@ from helpers import (
     with_tools,
 )
 from langgraph.checkpoint.memory import InMemorySaver
+from writers import brief_by
 
 import researcher_agent
 from a2a_common.errors import A2AError
@@ -20,10 +21,6 @@ from a2a_common.log import with_cause
 from writer_agent import build_writer
 
 REQUEST = {"messages": ["Write on otters."]}
-
-
-def brief_by(llm, tool):
-    return build_writer([tool], model=llm).invoke(REQUEST)["messages"][-1].content
 
 
 @pytest.fixture

@@ -1,6 +1,13 @@
-"""Makes writer_agent.py's graph, as a user would: by editing a copy of that script."""
+"""Writers for tests: one from `build_writer`, and one from an edited copy of writer_agent.py."""
 
 from processes import ROOT
+
+from writer_agent import build_writer
+
+
+def brief_by(llm, tool):
+    writer = build_writer([tool], model=llm)
+    return writer.invoke({"messages": ["Write on otters."]})["messages"][-1].content
 
 
 def flat_writer(tools, checkpointer=None, edits=()):
