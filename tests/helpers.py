@@ -3,9 +3,12 @@
 import json
 import socket
 import socketserver
+import sys
 import threading
 import time
 from contextlib import contextmanager, suppress
+from importlib import import_module
+from types import SimpleNamespace
 
 import httpx
 import uvicorn
@@ -175,3 +178,15 @@ def wait_until(condition, seconds=60):
     while not condition():
         assert time.monotonic() < deadline, "waited in vain"
         time.sleep(0.02)
+
+
+def import_from(folder):
+    """Each file in `folder` as a new module. Python forgets them again, so tests share nothing."""
+    names = sorted(path.stem for path in folder.glob("*.py"))
+    sys.path.insert(0, str(folder))
+    try:
+        return SimpleNamespace(**{name: import_module(name) for name in names})
+    finally:
+        sys.path.remove(str(folder))
+        for name in names:
+            sys.modules.pop(name, None)

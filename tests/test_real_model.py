@@ -4,7 +4,7 @@ import subprocess
 import sys
 
 import pytest
-from conftest import USERS_ENV
+from isolation import USERS_ENV
 from processes import ROOT
 
 HAS_MODEL = "from a2a_common.settings import settings_or_exit as check; check(needs_model=True)"

@@ -6,6 +6,7 @@ import pytest
 from helpers import ANSWER, ASK, BRIEF, calls, http
 from lessons import blocks_under, type_in
 from processes import ROOT, listening
+from released import SCRIPTS
 
 from a2a_demo.serving import free_port
 
@@ -17,7 +18,7 @@ def copy_core(processes, tmp_path):
 
     def copy(old="", new="", files="**/*.py"):
         shutil.copytree(ROOT / "a2a_common", tmp_path / "a2a_common")
-        for script in ROOT.glob("*.py"):
+        for script in SCRIPTS.glob("*.py"):
             shutil.copy(script, tmp_path)
         edited = [path for path in tmp_path.glob(files) if old in path.read_text("utf-8")]
         assert edited
@@ -98,7 +99,7 @@ print(a2a_tool("loud", sys.argv[1], "Shouts.").invoke({"query": "hello"}))
 def test_a_call_needs_no_script_and_no_research_folder(processes, tmp_path):
     shutil.copytree(ROOT / "a2a_common", tmp_path / "guards")  # so the installed one cannot help
     shutil.rmtree(tmp_path / "guards/research")
-    for name in ["a2a_common", *(script.stem for script in ROOT.glob("*.py"))]:
+    for name in ["a2a_common", *(script.stem for script in SCRIPTS.glob("*.py"))]:
         (tmp_path / f"{name}.py").write_text("raise ImportError('deleted')")
     (tmp_path / "mine.py").write_text(SERVER.replace("a2a_common", "guards"))
     processes.env["PYTHONPATH"] = ""

@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from a2a_common.errors import A2AError
-from writer_agent import build_writer
+from a2a_common.research import build_writer
 
 
 def search(topic: str) -> str:

@@ -3,18 +3,19 @@
 import io
 import re
 import sys
+from types import SimpleNamespace
 
 import pytest
 from helpers import BRIEF, calls, envelope, model_error
-from processes import ROOT
+from released import SCRIPTS, run_writer
 
-import run_writer
-from writer_agent import build_writer
+from a2a_common.research import build_writer
 
 
 @pytest.fixture
 def main(monkeypatch, tool):
-    monkeypatch.setattr("writer_agent.writer_app", build_writer([tool]))
+    writer_agent = SimpleNamespace(writer_app=build_writer([tool]))
+    monkeypatch.setitem(sys.modules, "writer_agent", writer_agent)
 
     def main(*args):
         monkeypatch.setattr(sys, "argv", ["run_writer.py", *args])
@@ -79,6 +80,6 @@ def test_any_brief_can_be_printed(main, model, monkeypatch, terminal, shown):
     ("args", "code", "shown"), [(["--help"], 0, "usage"), ([], 2, "A2A_TIMEOUT")]
 )
 def test_help_and_a_bad_setting_do_not_load_langgraph(processes, args, code, shown):
-    done = processes.run("-X", "importtime", ROOT / "run_writer.py", *args, A2A_TIMEOUT="30s")
+    done = processes.run("-X", "importtime", SCRIPTS / "run_writer.py", *args, A2A_TIMEOUT="30s")
     assert done.returncode == code and shown in done.out() + done.err()
     assert not re.search(r"\| +(langgraph|langchain_core|openai)\b", done.err())

@@ -5,11 +5,11 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from helpers import ANSWER, ASK, RAW, drip, http, model_error, raw_server, reply, says, wait_until
+from released import researcher_app
 
+from a2a_common.client import a2a_tool
 from a2a_common.errors import A2AError
 from a2a_demo.serving import free_port
-from researcher_agent import researcher_app
-from writer_tools import a2a_tool
 
 QUESTION = {"messages": [("user", "Why?")]}
 BLOCKS = [

@@ -13,12 +13,12 @@ from helpers import (
     with_tools,
 )
 from langgraph.checkpoint.memory import InMemorySaver
+from released import researcher_agent
 from writers import brief_by
 
-import researcher_agent
 from a2a_common.errors import A2AError
 from a2a_common.log import with_cause
-from writer_agent import build_writer
+from a2a_common.research import build_writer
 
 REQUEST = {"messages": ["Write on otters."]}
 

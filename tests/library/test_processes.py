@@ -11,16 +11,16 @@ import psutil
 import pytest
 from helpers import ANSWER, ASK, BRIEF, calls, http, serve_app, wait_until
 from processes import ROOT, posix_only
+from released import SCRIPTS, a2a_server
 
-import a2a_server
+from a2a_common.client import a2a_tool
+from a2a_common.research import NoResearchError, build_writer
 from a2a_demo.serving import JSON, free_port
-from writer_agent import NoResearchError, build_writer
-from writer_tools import a2a_tool
 
 
 @pytest.mark.parametrize("package", ["a2a_common", "mine.guards"])
 def test_the_core_alone_does_the_two_terminal_run(processes, model, tmp_path, package):
-    for script in ROOT.glob("*.py"):
+    for script in SCRIPTS.glob("*.py"):
         moved = script.read_text("utf-8").replace("from a2a_common", f"from {package}")
         (tmp_path / script.name).write_text(moved, "utf-8")
     shutil.copytree(ROOT / "a2a_common", tmp_path.joinpath(*package.split(".")))
@@ -96,7 +96,7 @@ def test_sigterm_lets_a_call_in_flight_finish(processes, model):
 @posix_only
 def test_ctrl_c_stops_the_writer_in_the_middle_of_a_call(processes, model, peer):
     peer.script(peer.hang)
-    writer = processes.start(ROOT / "run_writer.py", RESEARCHER_URL=peer.url)
+    writer = processes.start(SCRIPTS / "run_writer.py", RESEARCHER_URL=peer.url)
     wait_until(lambda: peer.requests)
     writer.send_signal(signal.SIGINT)
     assert writer.wait(20) == 130 and writer.out() == "" and "Traceback" not in writer.err()

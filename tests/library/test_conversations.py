@@ -11,7 +11,7 @@ from langchain_core.messages import AIMessage, HumanMessage, ToolMessage
 from langgraph.checkpoint.memory import InMemorySaver
 
 from a2a_common.errors import A2AError
-from writer_agent import build_writer
+from a2a_common.research import build_writer
 
 # No two are alike, so a brief on one topic cannot be a rewording of the research on another.
 FACTS = {

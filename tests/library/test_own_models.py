@@ -31,15 +31,15 @@ from langgraph.graph import START, MessagesState, StateGraph
 from langgraph.prebuilt import ToolNode, tools_condition
 from lessons import blocks_under
 from processes import posix_only
+from released import researcher_agent
 from writers import brief_by
 
-import researcher_agent
 from a2a_common.blocking import node
 from a2a_common.errors import A2AError
 from a2a_common.log import with_cause
 from a2a_common.model import ask, chat_model
-from a2a_server import a2a_router
-from writer_agent import build_writer
+from a2a_common.research import build_writer
+from a2a_common.server import a2a_router
 
 REQUEST = {"messages": ["Write on otters."]}
 

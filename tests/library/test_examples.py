@@ -17,15 +17,15 @@ from langchain_core.messages import AIMessage
 from langgraph.graph import START, MessagesState, StateGraph
 from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTraceServiceRequest
 from processes import ROOT
+from released import a2a_server, researcher_app
 
-import a2a_server
 from a2a_common.client import a2a_tool
+from a2a_common.envelope import A2AMessage
 from a2a_common.errors import A2AError
 from a2a_common.model import chat_model
+from a2a_common.server import a2a_router
 from a2a_demo.serving import free_port, serve_in_background
-from a2a_server import A2AMessage, a2a_router
 from examples import more_agents
-from researcher_agent import researcher_app
 from writer_agent import build_writer, writer_app
 
 

@@ -12,6 +12,7 @@ from langchain_core.messages import HumanMessage
 from langgraph.checkpoint.sqlite import SqliteSaver
 from langgraph.types import Command, interrupt
 from processes import ROOT
+from released import SCRIPTS, STORED
 
 from a2a_common.blocking import node
 from a2a_common.model import ask_model
@@ -104,7 +105,7 @@ def confirm(what: str) -> str:
 def go_on(request, model, tool, make_writer):
     """Gives a stored thread some input, and returns the texts that it then holds."""
     with closing(sqlite3.connect(":memory:", check_same_thread=False)) as db:
-        db.executescript((ROOT / "tests/stored" / request.param).read_text("utf-8"))
+        db.executescript((STORED / request.param).read_text("utf-8"))
         writer = make_writer([tool, confirm], checkpointer=SqliteSaver(db))
 
         def go_on(thread_id, given):
@@ -142,8 +143,7 @@ def test_a_thread_stopped_before_its_tools(go_on, model):
 
 
 def test_the_released_scripts_run_unchanged_on_todays_guards(processes, model, tmp_path):
-    """`stored/scripts` holds the five scripts of the release a087e77. Never edit them."""
-    shutil.copytree(ROOT / "tests/stored/scripts", tmp_path, dirs_exist_ok=True)
+    shutil.copytree(SCRIPTS, tmp_path, dirs_exist_ok=True)
     shutil.copytree(ROOT / "a2a_common", tmp_path / "a2a_common")
     processes.env |= {"PYTHONPATH": "", "A2A_TOKEN": "s3cret"}
     url = processes.serve().url + "/a2a"

@@ -2,6 +2,7 @@
 
 import argparse
 import sys
+from typing import Any
 
 from a2a_common.command_line import print_brief, request_text
 from a2a_common.errors import A2AError
@@ -14,7 +15,7 @@ DEFAULT_REQUEST = "Write a brief on agent-to-agent protocols."
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument(
-        "request", nargs="?", type=request_text, default=DEFAULT_REQUEST, help="in quotes"
+        "request", nargs="?", type=request_text, default=DEFAULT_REQUEST, help="a topic, in quotes"
     )
     request = parser.parse_args().request
     settings_or_exit(needs_model=True)  # a wrong setting stops the program here
@@ -22,14 +23,16 @@ def main() -> int:
     try:
         from writer_agent import writer_app  # LangGraph loads slowly, so `--help` skips it
 
-        result = writer_app.invoke({"messages": [("user", request)]})
+        inputs: Any = {"messages": [("user", request)]}
+        result = writer_app.invoke(inputs)
     except A2AError as error:
         print(f"error: {with_cause(error)}", file=sys.stderr)
         return 1
     except KeyboardInterrupt:
         return 130  # what a shell expects after Ctrl-C
 
-    print_brief(result["messages"][-1].content)  # Guard: a control code is shown as text
+    # Guard: this is like `print`, but a model's text cannot send commands to your terminal.
+    print_brief(result["messages"][-1].content)
     return 0
 
 

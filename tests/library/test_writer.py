@@ -9,10 +9,10 @@ from helpers import ANSWER, BRIEF, call, calls, envelope, model_error, says, wit
 from langchain_core.messages import AIMessage, HumanMessage, ToolMessage
 from langchain_core.tools import StructuredTool, Tool, ToolException
 from langgraph.checkpoint.memory import InMemorySaver
+from released import researcher_app
 
 from a2a_common.errors import A2AError
-from researcher_agent import researcher_app
-from writer_agent import NoResearchError, build_writer
+from a2a_common.research import NoResearchError, build_writer
 
 REQUEST = "Write on otters."
 THREAD = {"configurable": {"thread_id": "1"}}

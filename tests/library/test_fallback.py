@@ -12,10 +12,10 @@ from langchain_core.outputs import ChatGeneration, ChatResult
 from langchain_core.runnables import RunnableLambda
 from langchain_openai import ChatOpenAI
 from langgraph.checkpoint.memory import InMemorySaver
+from released import researcher_app
 
 from a2a_common.errors import A2AError
-from researcher_agent import researcher_app
-from writer_agent import build_writer
+from a2a_common.research import build_writer
 
 REQUEST = {"messages": ["Write on otters."]}
 THREAD = {"configurable": {"thread_id": "1"}}

@@ -10,11 +10,15 @@ env = settings()
 URL = env.researcher_url
 
 # Guard: the transport sends the token, sets one deadline for the whole call, and tries
-# again if the researcher is busy or not up yet.
-client = httpx.AsyncClient(transport=GuardedTransport(token=env.a2a_token))
+# again if the researcher is busy or not up yet. `timeout` is that deadline, in seconds.
+# Here, None means "use the setting A2A_TIMEOUT". A timeout that you give to httpx has no effect.
+transport = GuardedTransport(token=env.a2a_token, timeout=None)
+client = httpx.AsyncClient(transport=transport)
 
 
-@agent_tool("researcher", URL)  # like `@tool`. Guard: if the call raises, its status is "error"
+# `@agent_tool` is like `@tool`. It fills in `trace_id`, so the model gives only `query`.
+# Guard: if this function raises, the model gets a tool message whose status is "error".
+@agent_tool("researcher", URL)
 async def call_researcher(query: str, trace_id: str) -> A2AMessage:
     """Ask the researcher a whole factual question. It answers in one paragraph."""
     request = A2AMessage(sender="writer", message=query, trace_id=trace_id)
@@ -22,6 +26,5 @@ async def call_researcher(query: str, trace_id: str) -> A2AMessage:
     return checked_reply(response, request, "researcher")  # Guard: raises unless it is an answer
 
 
-# `a2a_tool` makes the tool above for any URL. Other programs import these names from here.
-# If none of your own code does, you can delete this line.
+# This line is only for programs that use an earlier release. Delete it in your own copy.
 from a2a_common.client import AgentTool, a2a_tool  # noqa: E402, F401

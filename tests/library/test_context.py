@@ -15,8 +15,8 @@ from langgraph.graph import START, MessagesState, StateGraph
 from pydantic import BaseModel
 
 from a2a_common.client import a2a_tool
+from a2a_common.research import NoResearchError, build_writer
 from a2a_common.server import a2a_router
-from writer_agent import NoResearchError, build_writer
 
 NAMES = ["customer_id"]
 REJECTED = "A2A call failed (rejected): "

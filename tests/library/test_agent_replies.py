@@ -9,10 +9,10 @@ import httpx
 import pytest
 from helpers import Scripted, drip, envelope, raw_server, reply
 
+from a2a_common.client import a2a_tool
 from a2a_common.network_errors import retry_after
 from a2a_common.proxies import proxy_for
 from a2a_demo.serving import free_port
-from writer_tools import a2a_tool
 
 QUERY = {"query": "Why?"}
 TOOL_CALL = {"type": "tool_call", "id": "1", "name": "call_researcher", "args": QUERY}

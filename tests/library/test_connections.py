@@ -13,12 +13,12 @@ import pytest
 from fastapi import FastAPI, Request, Response
 from helpers import ANSWER, reply, says, serve_app, wait_until
 from processes import posix_only
+from released import researcher_app
 
+from a2a_common.client import a2a_tool
 from a2a_common.errors import A2AError
 from a2a_common.model import chat_model
 from a2a_demo.serving import free_port
-from researcher_agent import researcher_app
-from writer_tools import a2a_tool
 
 QUERY, QUESTION = {"query": "Why?"}, {"messages": ["Why?"]}
 app = FastAPI()
@@ -108,7 +108,7 @@ def test_a_peer_that_restarts_between_calls(monkeypatch):
 CALLS = """
 import asyncio, sys
 from researcher_agent import researcher_app
-from writer_tools import a2a_tool
+from a2a_common.client import a2a_tool
 tool = a2a_tool("peer", sys.argv[1], "Answers.")
 researcher_app.invoke({"messages": ["?"]})
 for _ in range(3):

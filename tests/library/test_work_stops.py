@@ -10,12 +10,12 @@ import pytest
 from fastapi import FastAPI
 from helpers import ANSWER, ASK, BRIEF, calls, graph_of, http, raw_server, serve_app, wait_until
 from langchain_core.messages import AIMessage
+from released import researcher_app
 
+from a2a_common.client import a2a_tool
+from a2a_common.research import NoResearchError, build_writer
+from a2a_common.server import a2a_router
 from a2a_demo.serving import free_port
-from a2a_server import a2a_router
-from researcher_agent import researcher_app
-from writer_agent import NoResearchError, build_writer
-from writer_tools import a2a_tool
 
 
 @contextmanager

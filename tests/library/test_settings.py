@@ -11,12 +11,12 @@ from unittest import mock
 import pytest
 from helpers import ANSWER
 from processes import ROOT
+from released import researcher_app
 
 from a2a_common.errors import A2AError
 from a2a_common.model import chat_model
 from a2a_common.settings import Settings, settings
 from a2a_demo.serving import free_port
-from researcher_agent import researcher_app
 
 QUESTION = {"messages": [("user", "Why?")]}
 

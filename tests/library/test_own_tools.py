@@ -6,8 +6,8 @@ from concurrent.futures import Future
 import httpx
 import pytest
 from helpers import ANSWER, drip, envelope, raw_server, reply
-from processes import ROOT
 from pydantic import TypeAdapter
+from released import SCRIPTS
 
 from a2a_common.client import GuardedTransport, a2a_tool, agent_tool
 from a2a_common.envelope import A2AMessage
@@ -18,7 +18,7 @@ FAILED = "A2A call failed (failed): "
 
 def edited_tool(monkeypatch, url, old, new):
     monkeypatch.setenv("RESEARCHER_URL", url)
-    code, names = (ROOT / "writer_tools.py").read_text("utf-8"), {}
+    code, names = (SCRIPTS / "writer_tools.py").read_text("utf-8"), {}
     assert code.count(old) == 1
     exec(compile(code.replace(old, new), "writer_tools.py", "exec"), names)
     return names["call_researcher"]

@@ -9,12 +9,12 @@ from langchain.agents import create_agent
 from langchain_core.callbacks import BaseCallbackHandler
 from langchain_core.tools import tool as as_tool
 from langgraph.graph import START, MessagesState, StateGraph
+from released import research, researcher_app
 
 from a2a_common.client import a2a_tool
 from a2a_common.envelope import A2AMessage
 from a2a_common.model import chat_model
 from a2a_common.server import a2a_router, final_text, guarded_router, run_config
-from researcher_agent import research, researcher_app
 
 BUSY = model_error(429)
 paid = []

@@ -7,12 +7,12 @@ import pytest
 from fastapi import APIRouter, FastAPI, HTTPException, WebSocket
 from helpers import ASK, http, serve_app
 from langchain_core.tools import tool as as_tool
+from released import researcher_app
 from websockets.sync.client import connect
 
 from a2a_common.client import a2a_tool
 from a2a_common.envelope import A2AMessage
 from a2a_common.server import a2a_router, guarded_router, run_config
-from researcher_agent import researcher_app
 
 TOKEN = {"authorization": "Bearer s3cret"}
 

@@ -16,11 +16,10 @@ from langgraph.checkpoint.memory import InMemorySaver
 from langgraph.prebuilt import InjectedState
 from langgraph.types import Command, interrupt
 from processes import ROOT
+from released import researcher_app
 
 from a2a_common.errors import A2AError
-from a2a_common.research import require_research
-from researcher_agent import researcher_app
-from writer_agent import NoResearchError, build_writer
+from a2a_common.research import NoResearchError, build_writer, require_research
 
 THREAD = {"configurable": {"thread_id": "1"}}
 DOWN = envelope("disk full", 500)

@@ -26,12 +26,12 @@ from langgraph.checkpoint.memory import InMemorySaver
 from langgraph.graph import START, MessagesState, StateGraph
 from langgraph.types import interrupt
 from pydantic import BaseModel
+from released import researcher_app
 
+from a2a_common.envelope import A2AMessage
 from a2a_common.errors import A2AError
-from a2a_common.server import guarded_router
-from a2a_server import A2AMessage, a2a_router
-from researcher_agent import researcher_app
-from writer_agent import build_writer
+from a2a_common.research import build_writer
+from a2a_common.server import a2a_router, guarded_router
 
 
 @contextmanager
