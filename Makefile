@@ -2,8 +2,6 @@
 PYTHON ?= python3
 BIN := .venv/bin
 PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check
-# The tutorial passes plain strings and tuples, which LangChain accepts but its types do not.
-LOOSE_INPUTS := --disable-error-code arg-type --disable-error-code call-overload
 
 .PHONY: demo test test-real test-nginx lint compare
 
@@ -20,7 +18,6 @@ lint: .venv/has-dev .venv/has-lint
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy .
-	cd examples/minimal && ../../$(BIN)/mypy --config-file= --strict $(LOOSE_INPUTS) .
 
 compare: .venv/has-benchmarks
 	@$(BIN)/python -m benchmarks $(ARGS)

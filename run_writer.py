@@ -1,39 +1,61 @@
 """Prints a researched brief on stdout. Errors, and the log of each call, go to stderr."""
 
 import argparse
+import io
+import logging
+import os
+import re
+import signal
 import sys
-from typing import Any
 
-from a2a_common.command_line import print_brief, request_text
-from a2a_common.errors import A2AError
-from a2a_common.log import with_cause
-from a2a_common.settings import settings_or_exit
+from langchain_core.messages import HumanMessage
+from langgraph.errors import GraphRecursionError
+
+import settings
+from envelope import A2AError, new_trace_id, with_cause
+from writer_agent import writer_app
 
 DEFAULT_REQUEST = "Write a brief on agent-to-agent protocols."
+CONTROL_CODES = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")  # a terminal would obey these
 
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument(
-        "request", nargs="?", type=request_text, default=DEFAULT_REQUEST, help="a topic, in quotes"
-    )
+    parser.add_argument("request", nargs="?", default=DEFAULT_REQUEST, help="a topic, in quotes")
     request = parser.parse_args().request
-    settings_or_exit(needs_model=True)  # a wrong setting stops the program here
+    check_request(request)
+    if not settings.HAS_MODEL:
+        settings.stop(settings.NO_MODEL)
+    set_up_terminal()
 
+    options = {"trace_id": new_trace_id()}  # every call of this run gets the same id
     try:
-        from writer_agent import writer_app  # LangGraph loads slowly, so `--help` skips it
-
-        inputs: Any = {"messages": [("user", request)]}
-        result = writer_app.invoke(inputs)
-    except A2AError as error:
-        print(f"error: {with_cause(error)}", file=sys.stderr)
+        result = writer_app.invoke({"messages": [HumanMessage(request)]}, {"configurable": options})
+    except (A2AError, GraphRecursionError) as error:
+        print(f"error: {with_cause(error).splitlines()[0]}", file=sys.stderr)
         return 1
-    except KeyboardInterrupt:
-        return 130  # what a shell expects after Ctrl-C
 
-    # Guard: this is like `print`, but a model's text cannot send commands to your terminal.
-    print_brief(result["messages"][-1].content)
+    brief = result["messages"][-1].text
+    print(CONTROL_CODES.sub("", brief))
     return 0
+
+
+def check_request(request: str) -> None:
+    has_bad_bytes = request.encode(errors="ignore").decode() != request
+    if has_bad_bytes or not request.strip():
+        settings.stop("the request is blank or not in UTF-8: type it again")
+
+
+def set_up_terminal() -> None:
+    logging.basicConfig(format="%(message)s")
+    logging.getLogger("a2a_tutorial").setLevel(logging.INFO)
+
+    # By default, Ctrl-C would wait for a running call to end. 130 is the usual exit code for it.
+    signal.signal(signal.SIGINT, lambda *_: os._exit(130))
+
+    # Without this, `python run_writer.py > brief.txt` fails on Windows for most of the alphabets.
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(encoding="utf-8", errors="replace")
 
 
 if __name__ == "__main__":

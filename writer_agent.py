@@ -1,62 +1,108 @@
 """The writer: a model and a `ToolNode` in a loop. It researches, then writes a brief."""
 
+from langchain_core.exceptions import ModelInvalidRequestError
+from langchain_core.messages import AIMessage, AnyMessage, HumanMessage, SystemMessage
 from langchain_core.runnables import RunnableConfig
-from langgraph.graph import END, START, MessagesState, StateGraph
-from langgraph.prebuilt import ToolNode
+from langchain_openai import ChatOpenAI
+from langgraph.graph import START, MessagesState, StateGraph
+from langgraph.prebuilt import ToolNode, tools_condition
 
-from a2a_common.model import chat_model
-from a2a_common.research import (
-    Turn,
-    WriterState,
-    calls_or_end,
-    require_research,
-    tools_node,
-    writer_node,
-)
-from writer_tools import call_researcher
+from envelope import A2AError
+from llm import ask, model_for
+from writer_tools import NoResearchError, call_researcher
 
 PROMPT = "Get the facts from your tools, then write a two-sentence brief from those facts alone."
 TOOLS = [call_researcher]  # the result of any tool in this list counts as research
-
-# A step is one run of a node. A round is two steps: the model asks for tools, and they run.
-MAX_ROUNDS = 3  # after this many rounds, the model must write the brief
-# LangGraph's own limit counts steps. It stops any loop, with an error.
-RECURSION_LIMIT = 2 * MAX_ROUNDS + 20  # the other 20 are for the brief, and for nodes that you add
+MAX_ROUNDS = 3  # in a round, the model asks for tools, and they run. After these, it must write
+MAX_CALLS = 10  # in one round
+RECURSION_LIMIT = 2 * MAX_ROUNDS + 4  # LangGraph's own cap, in steps. It stops any other loop
 
 
-# `WriterState` is `MessagesState`, plus the number of steps that are left, and a trace id.
-# Both services print that id, so you can find one run in both logs.
-async def write(state: WriterState, config: RunnableConfig) -> MessagesState:
-    model = chat_model(config, retries=2)  # if the model is busy or down, it tries twice more
-    # A turn is one run of this function. `Turn` counts the rounds so far, and asks the model.
-    turn = Turn(model, PROMPT, state, TOOLS, max_rounds=MAX_ROUNDS)
-    if turn.rounds_left > 0:
-        # Guard: this is like `model.bind_tools(TOOLS).ainvoke(...)`. But if the model writes before
-        # any research, we drop its text, and call the first tool with the user's request.
-        reply = await turn.call_or_write()
+def write(state: MessagesState, config: RunnableConfig) -> MessagesState:
+    model = model_for(config)
+    chat, work = split(state["messages"])
+    research = research_in(work)
+
+    rounds = sum(message.type == "ai" for message in work)
+    if rounds < MAX_ROUNDS:
+        reply = call_or_write(model, chat, work)
     else:
-        reply = await turn.write_from_notes()  # the model gets the research as text, and no tools
+        reply = write_from_notes(model, chat, research)
 
-    if not reply.tool_calls:  # Guard: raises NoResearchError unless a tool gave some research
-        require_research([*state["messages"], reply], TOOLS)
+    if not reply.tool_calls:  # this reply is the brief
+        check_brief(reply.text, research)
     return {"messages": [reply]}
 
 
-# A caller gives and gets only the messages, not the rest of `WriterState`.
-builder = StateGraph(WriterState, input_schema=MessagesState, output_schema=MessagesState)
-# `writer_node` makes the trace id, and `tools_node` gives it to the tools. Both also let `.invoke`
-# run async code. With `handle_tool_errors`, a tool's exception becomes a failed result.
-builder.add_node("writer", writer_node(write))
-builder.add_node("tools", tools_node(ToolNode(TOOLS, handle_tool_errors=True)))
-builder.add_edge(START, "writer")
-# `calls_or_end` goes to "tools" if the reply has calls, and to END if it is the brief.
-# A normal run never goes from "writer" to "writer". That is only for LangGraph's `update_state`.
-builder.add_conditional_edges("writer", calls_or_end, ["tools", "writer", END])
-builder.add_edge("tools", "writer")
-writer_app = builder.compile().with_config(
-    recursion_limit=RECURSION_LIMIT,
-    max_concurrency=32,  # how many tool calls may run at the same time
-)
+def split(messages: list[AnyMessage]) -> tuple[list[AnyMessage], list[AnyMessage]]:
+    """Give the chat up to the user's last request, and then our work on that request so far."""
+    chat: list[AnyMessage] = []
+    work: list[AnyMessage] = []
+    for message in messages:
+        work.append(message)
+        if message.type == "human":  # a new request, so the research before it does not count
+            chat += [earlier for earlier in work if not is_call_or_result(earlier)]
+            work = []
 
-# This line is only for programs that use an earlier release. Delete it in your own copy.
-from a2a_common.research import NoResearchError, build_writer  # noqa: E402, F401
+    if not chat or not chat[-1].text.strip():
+        raise NoResearchError('There is no request: pass {"messages": ["your request"]}')
+    return chat, work
+
+
+def is_call_or_result(message: AnyMessage) -> bool:
+    return message.type == "tool" or (isinstance(message, AIMessage) and bool(message.tool_calls))
+
+
+def research_in(work: list[AnyMessage]) -> list[str]:
+    """The tools' results. One bad result ends the run, or the model could invent that part."""
+    results = [message for message in work if message.type == "tool"]
+    for result in results:
+        # Some tools, such as Tavily's search, do not raise. They return {"error": ...}.
+        if result.status == "error" or result.text.startswith(('{"error": "', "{'error': ")):
+            raise NoResearchError(f"The call to {result.name!r} failed") from Exception(result.text)
+        if result.text.strip() in ("", "null", "[]", "{}"):
+            raise NoResearchError(f"The call to {result.name!r} found nothing")
+
+    names = [tool.name for tool in TOOLS]
+    return [result.text for result in results if result.name in names]
+
+
+def call_or_write(model: ChatOpenAI, chat: list[AnyMessage], work: list[AnyMessage]) -> AIMessage:
+    """Offer the model its tools. It replies with calls to them, or with the brief."""
+    try:
+        reply = ask(model.bind_tools(TOOLS), [SystemMessage(PROMPT), *chat, *work])
+    except A2AError as error:
+        # Gemini and DeepSeek can refuse a request that holds their own earlier calls.
+        if work and isinstance(error.__cause__, ModelInvalidRequestError):
+            return write_from_notes(model, chat, research_in(work))
+        raise
+
+    if len(reply.tool_calls) > MAX_CALLS:
+        raise A2AError(f"the model asked for over {MAX_CALLS} calls at once: ask for less")
+    return reply
+
+
+def write_from_notes(model: ChatOpenAI, chat: list[AnyMessage], research: list[str]) -> AIMessage:
+    """Ask for the brief with the research as plain text. With no tools, a model can only write."""
+    notes = [HumanMessage(f"Research: {result}") for result in research]
+    reply = ask(model, [SystemMessage(PROMPT), *chat, *notes])
+    if reply.tool_calls:
+        raise A2AError("the model will not stop calling tools: try another model", "empty")
+    return reply
+
+
+def check_brief(brief: str, research: list[str]) -> None:
+    if not research:
+        raise NoResearchError("The model made no call: use a model that can call tools")
+    for tool in TOOLS:  # a small model may print {"name": "call_researcher"}, and not call it
+        if f'"{tool.name}"' in brief or f"{tool.name}(" in brief:
+            raise A2AError("the model printed a call as text: try another model", "empty")
+
+
+builder = StateGraph(MessagesState)
+builder.add_node("writer", write)
+builder.add_node("tools", ToolNode(TOOLS))
+builder.add_edge(START, "writer")
+builder.add_conditional_edges("writer", tools_condition)
+builder.add_edge("tools", "writer")
+writer_app = builder.compile().with_config(recursion_limit=RECURSION_LIMIT)

@@ -10,8 +10,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from typing import Any
 
-from a2a_common.command_line import print_brief
-from a2a_demo.screen import shortened
+from a2a_demo.screen import shortened, to_stdout
 from a2a_demo.script import TOPICS, Message, next_message, text_of
 from a2a_demo.serving import JSON, Headers, Reply, SlowReply, make_server
 
@@ -32,7 +31,7 @@ def respond(path: str, headers: Headers, body: bytes, show: bool = False) -> Rep
         request = json.loads(body)
         reply, summary = reply_to(request)
         if show:
-            print_brief(transcript(request, summary))
+            to_stdout(transcript(request, summary))
         return reply
     except (ValueError, LookupError, TypeError, AttributeError):
         return refusal(400, "the stand-in needs JSON with a model and a user's message")

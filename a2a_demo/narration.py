@@ -1,35 +1,37 @@
 """Runs a writer, and tells the room about each step and the outcome."""
 
+import logging
 from typing import Any
 
 from langchain_core.messages import AnyMessage, HumanMessage, ToolMessage
 from langgraph.errors import GraphRecursionError
 from openai import APIError
 
-from a2a_common.envelope import new_id
-from a2a_common.errors import A2AError
-from a2a_common.log import log, with_cause
-from a2a_common.model.failures import explain
-from a2a_common.research.results import is_research
+import settings
 from a2a_demo import screen
 from a2a_demo.tap import Tap
+from envelope import A2AError, new_trace_id, with_cause
+from writer_agent import MAX_ROUNDS
+from writer_tools import log
 
 
-def narrate(writer: Any, request: str, tap: Tap) -> int:
-    log.handlers, log.propagate = [screen.Notes()], False
+def narrate(writer: Any, request: str, tap: Tap, guarded: bool) -> int:
+    log.addHandler(screen.Notes())
+    log.setLevel(logging.INFO)
     try:
         messages = follow(writer, request, tap)
     except A2AError as error:
-        name_turn(tap.round + 1, "an error")
         return fail(with_cause(error))
     except APIError as error:  # these last two come from the unguarded writer alone
-        return fail(explain(error, from_settings=True).message)
+        return fail(f"the model failed: {settings.hide_secrets(str(error))}")
     except GraphRecursionError:
         return fail("GraphRecursionError. You paid for the research, and it is lost.")
     results = [message for message in messages if isinstance(message, ToolMessage)]
-    researched = any(map(is_research, results))
+    researched = any(result.status == "success" for result in results)
     if results and not researched:
         screen.say(screen.shortened(f"The model was told: {results[-1].text}", 140), "yellow")
+    if tap.round == MAX_ROUNDS and guarded:
+        screen.say("The cap is reached, so the model gets the research and no tools.", "magenta")
     name_turn(tap.round + 1, "a brief")
     screen.brief(messages[-1].text)
     if researched:
@@ -42,7 +44,8 @@ def narrate(writer: Any, request: str, tap: Tap) -> int:
 
 
 def follow(writer: Any, request: str, tap: Tap) -> list[AnyMessage]:
-    given, config = {"messages": [HumanMessage(request)]}, {"configurable": {"trace_id": new_id()}}
+    given = {"messages": [HumanMessage(request)]}
+    config = {"configurable": {"trace_id": new_trace_id()}}
     messages: list[AnyMessage] = []
     for state in writer.stream(given, config, stream_mode="values"):
         messages = state["messages"]

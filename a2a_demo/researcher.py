@@ -11,14 +11,14 @@ from threading import Thread
 
 
 @contextmanager
-def researcher_process(env: dict[str, str], log_level: str) -> Iterator[subprocess.Popen[str]]:
+def researcher_process(log_level: str) -> Iterator[subprocess.Popen[str]]:
     """Start it. Its first line of output is its URL."""
     # -P and PYTHONPATH: run our own files, even in a folder where a learner has typed theirs.
     command = [sys.executable, "-P", "-m", "a2a_demo.researcher", log_level]
     paths = [str(Path(__file__).parents[1]), *filter(None, [os.getenv("PYTHONPATH")])]
     with subprocess.Popen(
         command,
-        env=os.environ | env | {"PYTHONPATH": os.pathsep.join(paths)},
+        env=os.environ | {"PYTHONPATH": os.pathsep.join(paths)},
         stdin=subprocess.PIPE,
         stdout=subprocess.PIPE,
         text=True,
@@ -33,14 +33,12 @@ def researcher_process(env: dict[str, str], log_level: str) -> Iterator[subproce
 def serve(log_level: str) -> None:
     import uvicorn
 
-    from a2a_common.log import log
     from a2a_server import app
 
-    log.setLevel(log_level)
     Thread(target=exit_with_parent, daemon=True).start()
     listener = socket.create_server(("127.0.0.1", 0))
     print(f"http://127.0.0.1:{listener.getsockname()[1]}/a2a", flush=True)
-    uvicorn.Server(uvicorn.Config(app, log_level="warning")).run([listener])
+    uvicorn.Server(uvicorn.Config(app, log_level=log_level)).run([listener])
 
 
 def exit_with_parent() -> None:

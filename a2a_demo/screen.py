@@ -1,7 +1,9 @@
 """Draws the demo for a projector: 80 columns, in colour, on stderr. Only the brief is on stdout."""
 
+import io
 import logging
 import os
+import re
 import sys
 from collections.abc import Mapping
 from itertools import accumulate
@@ -9,12 +11,10 @@ from textwrap import fill
 from typing import Any
 from unicodedata import east_asian_width
 
-import click
-
-from a2a_common.command_line import print_brief
-from a2a_common.log import excerpt, printable
+import click  # uvicorn installs it
 
 WIDTH = 79  # some terminals add an empty row after a full one
+UNSAFE = re.compile(r"[\x00-\x1f\x7f-\x9f\ud800-\udfff]")  # control codes, and half of an emoji
 
 
 def draw(line: str) -> None:
@@ -39,11 +39,23 @@ def envelope(title: str, fields: Mapping[str, Any], marks: Mapping[str, str]) ->
 
 def brief(text: str) -> None:
     say("Brief:", bold=True)
-    print_brief("\n".join(map(wrapped, text.splitlines())) if sys.stdout.isatty() else text)
+    lines = [printable(line) for line in text.splitlines()]
+    to_stdout("\n".join(map(wrapped, lines) if sys.stdout.isatty() else lines))
+
+
+def to_stdout(text: str) -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):  # on Windows, a file would get another encoding
+        sys.stdout.reconfigure(encoding="utf-8")
+    print(text, flush=True)
+
+
+def printable(text: str) -> str:
+    r"""Spell out what a terminal would obey. For example, a line break becomes `\n`."""
+    return UNSAFE.sub(lambda found: ascii(found[0]).strip("'"), text)
 
 
 def shortened(text: str, width: int = WIDTH) -> str:
-    text = excerpt(text)
+    text = printable(text[:200]) or " "
     ends = list(accumulate(1 + (east_asian_width(letter) in "WF") for letter in text))
     return text if ends[-1] <= width else text[: sum(end <= width - 3 for end in ends)] + "..."
 
@@ -53,8 +65,8 @@ def wrapped(text: str) -> str:
 
 
 class Notes(logging.Handler):
-    """The writer's log, without the tool's two lines for each call: the envelopes show those."""
+    """The writer's log, without its line for each question: the envelopes show those."""
 
     def emit(self, record: logging.LogRecord) -> None:
-        if record.module != "tool":
+        if record.funcName != "call_agent":
             say(record.getMessage(), "magenta")

@@ -9,6 +9,7 @@ from uuid import uuid4
 Message = dict[str, Any]
 LOOPING_MODEL = "stand-in-loop"  # under this name it calls its tools on every turn
 LAZY_MODEL = "stand-in-lazy"  # and under this one, never
+BLANK_MARK = "[blank]"  # with this in the request, it writes a blank brief
 FACTS = {
     r"a2a|agent.(to|2).agent": (
         "Agent-to-agent protocols let agents in separate processes hand work to each other. "
@@ -60,6 +61,8 @@ def next_message(request: dict[str, Any]) -> Message:
     asks = not research and request["model"] != LAZY_MODEL
     if tools and (asks or request["model"] == LOOPING_MODEL):
         return {"content": None, "tool_calls": [call(tool["function"], asked) for tool in tools]}
+    if found and BLANK_MARK in asked:
+        return {"content": ""}
     if found:
         return {"content": brief_from(list(dict.fromkeys(map(prose_in, found))))}
     if tools or research:

@@ -31,6 +31,7 @@ class Tap:
 
     def __call__(self, path: str, headers: Headers, body: bytes) -> Reply:
         request, title = json.loads(body), f"Round {self.round}"
+        del request["status"]  # it means something only in a reply
         turn = f"Writer's model, turn {self.round}: a call. {title}"
         if in_full := self.first.acquire(blocking=False):
             token = {"(token)": "***"} if self.fault == "token" else {}
@@ -40,7 +41,7 @@ class Tap:
             screen.say(f"{title}: researcher -> writer, no reply yet...", "yellow", bold=True)
             time.sleep(60)
         try:
-            sent = JSON | only(headers, "authorization", "a2a-depth")
+            sent = JSON | {"authorization": headers.get("authorization", "")}
             reply = client.post(self.researcher_url, content=body, headers=sent)
             fields, code = self.damaged(reply.json()), reply.status_code
         except (httpx.TransportError, ValueError):
@@ -51,13 +52,9 @@ class Tap:
         else:
             line = f"{turn}: HTTP {code} for: {request['message']}"
             screen.say(screen.shortened(line), "cyan", bold=True)
-        return code, JSON | only(dict(reply.headers), "retry-after"), json.dumps(fields).encode()
+        return code, JSON, json.dumps(fields).encode()
 
     def damaged(self, fields: dict[str, Any]) -> dict[str, Any]:
         if self.fault == "rename":
             return {"body" if name == "message" else name: value for name, value in fields.items()}
         return fields | {"message": ""} if self.fault == "empty" else fields
-
-
-def only(headers: Headers, *names: str) -> Headers:
-    return {name: headers[name] for name in names if name in headers}

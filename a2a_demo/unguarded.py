@@ -4,19 +4,25 @@ from langchain_core.messages import SystemMessage
 from langgraph.graph import START, MessagesState, StateGraph
 from langgraph.prebuilt import ToolNode, tools_condition
 
-from a2a_common.model import chat_model
+from envelope import A2AError
+from llm import model
 from writer_agent import PROMPT
 from writer_tools import call_researcher
 
 
 def write(state: MessagesState) -> MessagesState:
-    model = chat_model().bind_tools([call_researcher])
-    return {"messages": [model.invoke([SystemMessage(PROMPT), *state["messages"]])]}
+    messages = [SystemMessage(PROMPT), *state["messages"]]
+    return {"messages": [model.bind_tools([call_researcher]).invoke(messages)]}
+
+
+def failure_as_text(error: A2AError) -> str:
+    """Most guides hand a tool's error to the model, and the loop goes on."""
+    return f"A2A call failed: {str(error).removeprefix('no research, so no brief. ')}"
 
 
 builder = StateGraph(MessagesState)
 builder.add_node("writer", write)
-builder.add_node("tools", ToolNode([call_researcher]))
+builder.add_node("tools", ToolNode([call_researcher], handle_tool_errors=failure_as_text))
 builder.add_edge(START, "writer")
 builder.add_conditional_edges("writer", tools_condition)
 builder.add_edge("tools", "writer")

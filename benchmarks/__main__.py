@@ -1,4 +1,4 @@
-"""Prints the tables of docs/comparison.md. Its parts: notices, hop, brief, load, thread."""
+"""Prints the tables of docs/comparison.md. Its parts: notices, hop, brief, load."""
 
 import asyncio
 import logging
@@ -31,6 +31,6 @@ print(", ".join(f"{package} {version(package)}" for package in PACKAGES.split())
 print(f"Python {platform.python_version()}, {platform.system()}, {os.cpu_count()} cores")
 with tempfile.TemporaryDirectory() as empty, chdir(empty):  # nor does the user's .env
     logging.basicConfig(filename="log")  # our log stays on, since it is part of our cost
-    for part in sys.argv[1:] or ["notices", "hop", "brief", "load", "thread"]:
+    for part in sys.argv[1:] or ["notices", "hop", "brief", "load"]:
         print(flush=True)
         asyncio.run(import_module(f"benchmarks.{part}").report())

@@ -16,12 +16,10 @@ from processes import ROOT, is_gone, listening, posix_only
 
 from a2a_demo.script import NO_FACTS
 from a2a_demo.serving import free_port, serve_in_background
-from writer_agent import build_writer
-from writer_tools import a2a_tool
 
 DEMO = ["-m", "a2a_demo"]
 TRUE, FALSE = "Agent-to-agent protocols let", "Agent-to-agent protocols were standardised"
-NO_BRIEF = "error: no research, so no brief. A2A call failed "
+NO_BRIEF = "error: no research, so no brief. "
 
 
 def researcher_pid(demo):
@@ -47,16 +45,12 @@ def test_with_no_model_it_shows_the_round_trip(processes, tmp_path):
 @pytest.mark.parametrize(
     ("flags", "brief", "expected"),
     [
-        ("down", "", NO_BRIEF + "(failed): cannot connect to ... Start the researcher with: "),
-        ("empty", "", f'"" <- emptied...{NO_BRIEF}...(message: String should not be blank)'),
-        ("rename", "", f"<- was `message`...{NO_BRIEF}...HTTP 200...(message: Field required)"),
-        ("slow", "", NO_BRIEF + "(failed): ... timed out after 3 s: increase A2A_TIMEOUT"),
-        ("token", "", NO_BRIEF + "(rejected): ... HTTP 401: the bearer token is missing or wrong"),
-        (
-            "loop",
-            TRUE,
-            "Round 1...Round 2...Round 3...writing from notes: the cap...turn 4: a brief",
-        ),
+        ("down", "", f"trying again in 4 s {NO_BRIEF}Cannot reach the researcher: start it"),
+        ("empty", "", f'"" <- emptied...{NO_BRIEF}...HTTP 200...it is blank)'),
+        ("rename", "", f"<- was `message`...{NO_BRIEF}...HTTP 200...('message': Field required)"),
+        ("slow", "", NO_BRIEF + "The researcher is too slow: increase A2A_TIMEOUT"),
+        ("token", "", f"HTTP 401...{NO_BRIEF}The researcher says rejected: 'set the same A2A_TOK"),
+        ("loop", TRUE, "Round 1...Round 2...Round 3...The cap is reached...turn 4: a brief"),
         ("down --unguarded", FALSE, "invents a false answer...The model was told: A2A call failed"),
         ("token --unguarded", FALSE, "That brief has no research"),
         ("loop --unguarded", "", "Round 4...error: GraphRecursionError"),
@@ -113,8 +107,9 @@ def test_the_stand_in_says_when_it_has_no_facts(stand_in):
     assert "".join(chunk.content for chunk in llm.stream("Pydantic?")).startswith("Pydantic checks")
 
 
-def test_the_stand_in_writes_from_what_arrived(stand_in, tool):
-    assert build_writer([tool]).invoke({"messages": ["A2A?"]})["messages"][-1].content == ANSWER
+def test_the_stand_in_writes_from_what_arrived(stand_in, peer, project):
+    writer = project(RESEARCHER_URL=peer.url).writer_agent.writer_app
+    assert writer.invoke({"messages": ["A2A?"]})["messages"][-1].text == ANSWER
 
 
 USER, RESULT = (
@@ -151,17 +146,18 @@ def test_the_stand_in_prints_a_message_as_one_line_of_text(processes):
     assert asked.startswith(r"  user       a\n\x1b[2Jxx") and len(asked) == 79
 
 
-def test_the_projects_tool_outlasts_the_busy_stand_in(stand_in, researcher_url, logged):
-    answer = a2a_tool("researcher", researcher_url, "?").invoke("Pydantic? [busy]")
-    assert answer.startswith("Pydantic checks") and logged().count("hears from") == 2
+def test_the_busy_stand_in_refuses_every_other_time(stand_in):
+    request = {"model": "any", "messages": [USER | {"content": "Pydantic? [busy]"}]}
+    codes = [http.post(stand_in + "/chat/completions", json=request).status_code for _ in range(4)]
+    assert codes == [429, 200, 429, 200]
 
 
-@pytest.mark.parametrize("mark", ["[busy]", "[cut]"])
+@pytest.mark.parametrize("mark", ["[busy]", "[cut]", "[blank]"])
 def test_a_mark_in_a_tools_result_is_only_text(stand_in, mark):
     request = {"model": "any", "messages": [USER, CALL, RESULT | {"content": f"Type {mark}."}]}
     response = http.post(stand_in + "/chat/completions", json=request)
     assert response.status_code == 200
-    assert response.json()["choices"][0]["finish_reason"] == "stop"
+    assert response.json()["choices"][0]["message"]["content"] == f"Type {mark}."
 
 
 def test_the_stand_in_works_whichever_api_the_settings_choose(processes):

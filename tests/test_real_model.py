@@ -7,7 +7,7 @@ import pytest
 from isolation import USERS_ENV
 from processes import ROOT
 
-HAS_MODEL = "from a2a_common.settings import settings_or_exit as check; check(needs_model=True)"
+HAS_MODEL = "import settings; settings.HAS_MODEL or settings.stop(settings.NO_MODEL)"
 
 
 @pytest.mark.real

@@ -16,6 +16,8 @@ jobs:
     timeout-minutes: 20
     steps:
       - uses: actions/checkout@v5
+        with:
+          fetch-depth: 0 # some tests run the last release
       - uses: actions/setup-python@v6
         with:
           python-version: ${{ matrix.python }}

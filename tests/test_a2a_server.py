@@ -1,0 +1,189 @@
+"""a2a_server.py: who is answered, and how a failure goes back."""
+
+import logging
+import re
+import threading
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
+
+import pytest
+from fastapi.testclient import TestClient
+from helpers import ANSWER, ASK, RAW, graph_of, http, model_error, says, serve_app
+from hypothesis import given
+from hypothesis import strategies as st
+from langchain_core.messages import AIMessage
+from langgraph.graph import START, MessagesState, StateGraph
+from langgraph.types import interrupt
+
+
+@pytest.fixture
+def serve(model, project, caplog):
+    """Starts the researcher with these settings. Gives its module, with its `url`."""
+    caplog.set_level(logging.INFO, "uvicorn.error")
+    with ExitStack() as stack:
+
+        def start(**env):
+            server = project(**env).a2a_server
+            server.url = stack.enter_context(serve_app(server.app)) + "/a2a"
+            return server
+
+        yield start
+
+
+def test_an_answer(serve, model, caplog):
+    response = http.post(serve().url, json=ASK | {"trace_id": "t-1", "message": "a\n\x1b[2J"})
+    expected = {"message": ANSWER, "version": 1, "status": "completed", "trace_id": "t-1"}
+    assert response.json() == {"sender": "researcher", **expected}
+    assert r"[t-1] 'test' asks 'a\n\x1b[2J'" in caplog.messages
+
+
+def test_the_health_check_is_open_and_asks_no_model(serve, model):
+    about = http.get(serve(A2A_TOKEN="s3cret", OPENAI_MODEL="small").url).json()
+    assert about.pop("schema")["required"] == ["sender", "message"] and model.requests == []
+    description = "Answers a factual question."
+    assert about == {
+        "name": "researcher",
+        "description": description,
+        "models": ["small"],
+        "version": 1,
+    }
+
+
+@pytest.mark.parametrize(
+    ("header", "code"),
+    [("Bearer s3cret", 200), ("bearer s3cret", 200), ("Bearer s3cre", 401), ("s3cret", 401)],
+)
+def test_the_token(serve, model, header, code):
+    url = serve(A2A_TOKEN="s3cret").url
+    response = http.post(url, json=ASK | {"trace_id": "t-1"}, headers={"authorization": header})
+    assert (response.status_code, response.json()["trace_id"]) == (code, "t-1")
+    assert len(model.requests) == (code == 200)
+
+
+@pytest.mark.parametrize("method", ["GET", "POST", "DELETE"])
+def test_a_new_route_needs_the_token(serve, method):
+    server = serve(A2A_TOKEN="s3cret")
+    server.app.add_api_route("/a2a/notes", lambda: "private", methods=[method])
+    assert http.request(method, server.url + "/notes").status_code == 401
+    token = {"authorization": "Bearer s3cret"}
+    assert http.request(method, server.url + "/notes", headers=token).json() == "private"
+
+
+@pytest.mark.parametrize(
+    ("host", "headers", "code"),
+    [
+        ("testclient", {}, 200),
+        ("::1", {}, 200),
+        ("192.0.2.7", {}, 401),
+        ("127.0.0.1", {"x-forwarded-for": "127.0.0.1"}, 401),
+        ("127.0.0.1", {"forwarded": "for=192.0.2.7"}, 401),
+        ("127.0.0.1", {"x-real-ip": "192.0.2.7"}, 401),
+    ],
+)
+def test_with_no_token_only_this_machine_is_answered(model, project, host, headers, code):
+    client = TestClient(project().a2a_server.app, client=(host, 1))
+    response = client.post("/a2a", json=ASK, headers=headers)
+    assert response.status_code == code
+    assert ("A2A_TOKEN" if code == 401 else ANSWER) in response.json()["message"]
+
+
+@pytest.mark.parametrize(
+    ("fields", "named"),
+    [
+        ({"message": " "}, "blank"),
+        ({"message": 7}, "body.message"),
+        ({"version": 2}, "body.version"),
+        ({"trace_id": "a\nb"}, "body.trace_id"),
+        ({"hints": {"messages": []}}, "body.hints"),
+        ({"model": "huge"}, "model must be one of"),
+        ({"region": "eu"}, "unknown fields: ['region']"),
+    ],
+)
+def test_a_wrong_request_is_refused(serve, model, fields, named):
+    response = http.post(serve().url, json=ASK | fields)
+    assert (response.status_code, response.json()["status"]) == (422, "rejected")
+    assert named in response.json()["message"] and model.requests == []
+
+
+def test_a_body_that_is_too_large_or_not_json(serve):
+    url = serve().url
+    assert http.post(url, json=ASK | {"message": "x" * 2**20}).status_code == 413
+    as_a_form = http.post(url, data=ASK)
+    assert as_a_form.status_code == 422 and "content-type" in as_a_form.json()["message"]
+
+
+def test_any_request_gets_an_envelope_and_one_line_of_log(serve, caplog):
+    server = serve()
+    values = st.recursive(
+        st.none() | st.integers() | st.text(), lambda v: st.dictionaries(st.text(), v)
+    )
+    names = st.sampled_from([*server.A2AMessage.model_fields]) | st.text()
+
+    @given(st.dictionaries(names, values, max_size=2))
+    def check(fields):
+        response = http.post(server.url, json=ASK | fields)
+        reply = server.A2AMessage.model_validate_json(response.content)
+        assert (response.status_code, reply.status) in [(200, "completed"), (422, "rejected")]
+        assert reply.trace_id and caplog.messages[-1].isprintable()
+
+    check()
+
+
+def test_the_callers_model_and_hints(serve, model):
+    wanted = {"model": "big", "hints": {"prompt_cache_key": "k"}}
+    url = serve(OPENAI_MODEL="small", A2A_MODELS="big").url
+    http.post(url, json=ASK | wanted)
+    http.post(url, json=ASK)
+    sent = [(each["model"], each.get("prompt_cache_key")) for each in model.requests]
+    assert sent == [("big", "k"), ("small", None)]
+
+
+def test_a_busy_model_is_a_502_with_one_trace_id(serve, model, caplog):
+    model.script(model_error(429))
+    response = http.post(serve().url, json=ASK)
+    assert response.status_code == 502 and RAW not in response.text
+    asked, failed = [line for line in caplog.messages if response.json()["trace_id"] in line]
+    assert "asks" in asked and RAW in failed
+
+
+def test_a_crash_is_only_in_the_log(serve, caplog):
+    def crash(state):
+        raise ConnectionError("password=hunter2 key-12345")
+
+    server = serve(OPENAI_API_KEY="key-12345")
+    server.researcher_app = graph_of(crash)
+    response = http.post(server.url, json=ASK)
+    assert response.status_code == 502 and "hunter2" not in response.text
+    assert re.search(r"line \d+, in crash", caplog.text) and "hunter2 ***" in caplog.text
+
+
+def pauses_after_a_draft():
+    steps = [
+        ("draft", lambda _: {"messages": [AIMessage("A draft")]}),
+        ("ask", lambda _: interrupt("?")),
+    ]
+    return StateGraph(MessagesState).add_sequence(steps).add_edge(START, "draft").compile()
+
+
+@pytest.mark.parametrize(
+    "graph",
+    [
+        graph_of(lambda _: {}),
+        graph_of(lambda _: {"messages": [AIMessage(" ")]}),
+        pauses_after_a_draft(),
+    ],
+)
+def test_a_graph_that_gives_no_answer(serve, graph):
+    server = serve()
+    server.researcher_app = graph
+    response = http.post(server.url, json=ASK)
+    assert (response.status_code, response.json()["status"]) == (502, "empty")
+
+
+def test_many_requests_wait_for_the_model_at_once(serve, model):
+    crowd = threading.Barrier(50, timeout=20)
+    model.script(lambda _: (crowd.wait(), says(ANSWER))[1])
+    url = serve().url
+    with ThreadPoolExecutor(50) as pool:
+        answers = pool.map(lambda _: http.post(url, json=ASK).json()["message"], range(50))
+    assert list(answers) == [ANSWER] * 50

@@ -1,0 +1,137 @@
+"""settings.py: settings as people really save and type them."""
+
+import os
+import runpy
+from unittest import mock
+
+import pytest
+from helpers import ANSWER
+from hypothesis import given
+from hypothesis import strategies as st
+from processes import ROOT
+
+from a2a_demo.serving import free_port
+
+GATEWAY = b"OPENAI_BASE_URL=http://127.0.0.1:1/v1\nOPENAI_API_KEY=gateways-key\n"
+
+
+@pytest.fixture
+def load(tmp_path, monkeypatch):
+    """The settings of a new process whose `.env` holds these bytes."""
+    monkeypatch.chdir(tmp_path)
+
+    def load(content=b"", **shell):
+        (tmp_path / ".env").write_bytes(content)
+        with mock.patch.dict(os.environ, shell):
+            return runpy.run_path(str(ROOT / "settings.py")) | {"env": dict(os.environ)}
+
+    return load
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig"])
+@pytest.mark.parametrize(
+    "line",
+    ["A2A_TOKEN=abc", 'A2A_TOKEN="abc"', "export A2A_TOKEN='abc'", " A2A_TOKEN = abc  # note"],
+)
+def test_a_file_as_people_save_it(load, encoding, line):
+    loaded = load(f"{line}\r\n\r\n# café\r\nLANGSMITH_PROJECT=mine\r\n".encode(encoding))
+    assert (loaded["TOKEN"], loaded["env"]["LANGSMITH_PROJECT"]) == ("abc", "mine")
+
+
+def test_a_token_that_looks_like_another_encoding(load):
+    assert load(rb"A2A_TOKEN='?XO7vq4t{$\|^B'")["TOKEN"] == r"?XO7vq4t{$\|^B"
+
+
+@given(st.text(st.characters(min_codepoint=33, max_codepoint=126, exclude_characters="'\\$")))
+def test_any_token_in_quotes_arrives_whole(load, token):
+    assert load(f"A2A_TOKEN='{token}'\n".encode())["TOKEN"] == token
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        "A2A_TOKEN=s3cret".encode("utf-16"),
+        "A2A_TOKEN=s3cret # café".encode("cp1252"),
+        b"OPENAI_MODEL=big\n" + "A2A_TOKEN=s3cret\r\n".encode("utf-16-le"),
+        b'A2A_TOKEN="s3cret',
+        b"A2A_TOKEN: s3cret",
+        b"A2A_TOKEN:s3cret",
+        b"set A2A_TOKEN=s3cret",
+        b"OPENAI_BASE_URL http://gateway/v1\nOPENAI_API_KEY=s3cret",
+    ],
+)
+def test_a_file_that_cannot_be_read_stops_the_start(load, capsys, content):
+    with pytest.raises(SystemExit, match="2"):
+        load(content)
+    [line] = capsys.readouterr().err.splitlines()
+    assert line.startswith("error: cannot read .env") and "s3cret" not in line
+
+
+@pytest.mark.parametrize(
+    ("name", "value"),
+    [
+        ("A2A_TIMEOUT", "30s"),
+        ("A2A_TIMEOUT", "-5"),
+        ("A2A_TIMEOUT", "inf"),
+        ("A2A_TIMEOUT", "nan"),
+        ("OPENAI_TEMPERATURE", "0,7"),
+        ("OPENAI_TEMPERATURE", "70"),
+        ("OPENAI_USE_RESPONSES_API", "auto"),
+        ("RESEARCHER_URL", "localhost:8000"),
+        ("OPENAI_BASE_URL", "http://localhost:99999/v1"),
+        ("OPENAI_API_KEY", "“sk-private”"),
+        ("A2A_TOKEN", "pri\nvate"),
+    ],
+)
+def test_a_wrong_value_is_named_and_not_shown(load, capsys, name, value):
+    with pytest.raises(SystemExit, match="2"):
+        load(**{name: value})
+    [line] = capsys.readouterr().err.splitlines()
+    assert line.startswith(f"error: {name} is wrong. ") and value not in line
+
+
+def test_the_shell_wins_unless_it_is_blank(load):
+    loaded = load(b"A2A_TOKEN=file\nOPENAI_MODEL=file", A2A_TOKEN=" shell\n", OPENAI_MODEL=" ")
+    assert (loaded["TOKEN"], loaded["MODEL"]) == ("shell", "file")
+
+
+@pytest.mark.parametrize(
+    ("shell", "key"),
+    [
+        ({"OPENAI_API_KEY": "openais-key"}, "gateways-key"),
+        ({"OPENAI_BASE_URL": "http://127.0.0.1:2/v1"}, ""),
+        ({"OPENAI_BASE_URL": "http://127.0.0.1:2/v1", "OPENAI_API_KEY": "its-key"}, "its-key"),
+        ({"OPENAI_BASE_URL": "http://127.0.0.1:1/v1"}, "gateways-key"),
+    ],
+)
+def test_a_server_gets_only_its_own_key(load, shell, key):
+    assert load(GATEWAY, **shell)["API_KEY"] == key
+
+
+def test_the_example_file_gives_the_defaults(load):
+    loaded = load((ROOT / ".env.example").read_bytes())
+    names = ["MODEL", "TEMPERATURE", "TIMEOUT", "HAS_MODEL", "USE_RESPONSES_API"]
+    assert [loaded[name] for name in names] == ["gpt-5.4-mini", None, 120, False, True]
+
+
+def test_another_server_has_the_same_default_model(load):
+    loaded = load(GATEWAY, A2A_MODELS="a, b", RESEARCHER_URL=" http://localhost:8000/a2a/ ")
+    assert (loaded["MODELS"], loaded["USE_RESPONSES_API"]) == (["gpt-5.4-mini", "a", "b"], False)
+    assert loaded["RESEARCHER_URL"] == "http://localhost:8000/a2a"
+
+
+@pytest.mark.parametrize(
+    ("key", "shown"),
+    [("ollama", "ollama has no key-12345"), ("key-12345", "ollama has no ***")],
+)
+def test_a_secret_is_hidden_but_a_placeholder_is_not(load, key, shown):
+    assert load(OPENAI_API_KEY=key)["hide_secrets"]("ollama has no key-12345") == shown
+
+
+def test_a_proxy_is_used_only_for_other_machines(project, peer):
+    tool = project(HTTP_PROXY=f"http://127.0.0.1:{free_port()}", RESEARCHER_URL=peer.url)
+    assert tool.writer_tools.call_researcher.invoke("?") == ANSWER
+
+    far = "http://far.invalid/a2a"
+    tool = project(HTTP_PROXY=peer.url, RESEARCHER_URL=far)
+    assert tool.writer_tools.call_researcher.invoke("?") == ANSWER and peer.paths[-1] == far

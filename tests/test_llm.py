@@ -1,0 +1,131 @@
+"""llm.py: only tool calls, or a whole answer, come out of `ask`."""
+
+import pytest
+from helpers import ANSWER, RAW, call, calls, model_error, reply, says
+from hypothesis import given
+from hypothesis import strategies as st
+from langchain_core.messages import AIMessage, HumanMessage, SystemMessage
+
+
+@pytest.fixture
+def llm(model, project):
+    return project(OPENAI_API_KEY="key-12345").llm
+
+
+def asked(llm):
+    return llm.ask(llm.model, [HumanMessage("Why?")])
+
+
+@pytest.mark.parametrize(
+    ("sent", "status", "why"),
+    [
+        (says(" \n"), "empty", "no text"),
+        (says(None), "empty", "no text"),
+        (says("<think>Hm.</think>"), "empty", "no text"),
+        (says("Otters ho", "length"), "failed", "cut off"),
+        (says("Otters ho", "error"), "failed", "cut off"),
+        (says("Otters ho", "insufficient_system_resource"), "failed", "cut off"),
+        (says(None, "length", tool_calls=[call()]), "failed", "cut off"),
+        (says("No.", "content_filter"), "rejected", "declined"),
+        (says(None, refusal="No."), "rejected", "declined"),
+        (says("Let me look.", "tool_calls"), "empty", "call is broken"),
+        (calls(call(), call("{not json", id="call_2")), "empty", "call is broken"),
+        (calls(call(id=None)), "empty", "call is broken"),
+        (says('Done.\n<tool_call>{"name": "x"}</tool_call>'), "empty", "raw tag"),
+        (says("<think>Hm, I wonder"), "empty", "raw tag"),
+        (says("Hm.\n</think>\nYes."), "empty", "raw tag"),
+    ],
+)
+def test_a_reply_that_is_no_answer(llm, model, sent, status, why):
+    model.script(sent)
+    with pytest.raises(llm.A2AError, match=why) as raised:
+        asked(llm)
+    assert raised.value.status == status
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "<thinking> tags are no proof. It is a myth that text after </thinking> is right.",
+        "Qwen ends its reasoning with </think>, and opens a call with <tool_call>.",
+        "Use `</think>`. " * 3000 + "Done.",
+    ],
+    ids=["a tag first", "in a sentence", "many times"],
+)
+def test_an_answer_about_tags_is_whole(llm, model, text):
+    model.script(text)
+    assert asked(llm).text == text
+
+
+def test_thinking_is_removed(llm, model):
+    model.script(f"<think>\nHm.\n</think>\n\n{ANSWER}")
+    assert asked(llm).text == ANSWER
+
+
+@given(st.lists(st.sampled_from(["<think>", "</think>", "<|", " ", "\n", "Hm.", "`"])))
+def test_only_a_closed_block_at_the_start_is_ever_cut(llm, pieces):
+    text = "".join(pieces).strip()
+    try:
+        answer = llm.answer_in(AIMessage(text))
+    except llm.A2AError:
+        assert "<" in text or not text
+    else:
+        assert text.endswith(answer)
+        cut = text.removesuffix(answer).strip()
+        assert not cut or (cut.startswith("<think>") and cut.endswith("</think>"))
+
+
+@pytest.mark.parametrize(
+    ("sent", "words"),
+    [
+        (reply({"error": {"code": 429, "message": "upstream is busy"}}), "upstream is busy"),
+        (model_error(400, message="set enable_thinking"), "set enable_thinking"),
+        (model_error(401, message="wrong key: key-12345\n"), "wrong key: ***"),
+    ],
+)
+def test_a_providers_words_are_only_in_the_cause(model, project, sent, words):
+    ours = project(OPENAI_API_KEY="key-12345")
+    model.script(sent)
+    with pytest.raises(ours.llm.A2AError, match=r"^the request to the model failed \(\w+\)$") as e:
+        asked(ours.llm)
+    shown = ours.envelope.with_cause(e.value)
+    assert words in shown and "\n" not in shown and "/v1" not in shown
+
+
+def test_a_busy_model_is_asked_again(llm, model):
+    model.script(model_error(429, message=RAW), model_error(503), ANSWER)
+    assert asked(llm).text == ANSWER and len(model.requests) == 3
+
+
+def test_with_no_model_nothing_is_sent(project):
+    llm = project().llm
+    with pytest.raises(llm.A2AError, match="^no model is set up"):
+        asked(llm)
+
+
+def test_two_system_messages_are_sent_as_one(llm, model):
+    llm.ask(llm.model, [SystemMessage("A"), SystemMessage("B"), HumanMessage("Why?")])
+    assert [each["content"] for each in model.requests[0]["messages"]] == ["A\nB", "Why?"]
+    assert "store" not in model.requests[0] and "temperature" not in model.requests[0]
+
+
+def test_a_hint_joins_the_models_own_extra_body(llm, model):
+    llm.model.extra_body = {"enable_thinking": False}
+    chosen = llm.model_for({"configurable": {"model": "big", "hints": {"prompt_cache_key": "k"}}})
+    llm.ask(chosen, [HumanMessage("Why?")])
+    wanted = {"model": "big", "enable_thinking": False, "prompt_cache_key": "k"}
+    assert wanted.items() <= model.requests[0].items()
+    assert llm.model.extra_body == {"enable_thinking": False}
+
+
+def test_the_responses_api_gives_plain_text_and_stores_nothing(provider, project):
+    def part(text, phase):
+        content = [{"type": "output_text", "text": text, "annotations": []}]
+        fields = {"type": "message", "role": "assistant", "status": "completed"}
+        return fields | {"id": phase, "phase": phase, "content": content}
+
+    output = [part("Now I write.", "commentary"), part(ANSWER, "final_answer")]
+    provider.script(reply({"id": "r", "model": "m", "status": "completed", "output": output}))
+    llm = project(OPENAI_BASE_URL=provider.url + "/v1", OPENAI_USE_RESPONSES_API="true").llm
+    assert asked(llm).content == ANSWER
+    assert provider.paths == ["/v1/responses"] and provider.requests[0]["store"] is False

@@ -1,0 +1,116 @@
+"""writer_agent.py: no research, no brief."""
+
+import asyncio
+
+import pytest
+from helpers import ANSWER, BRIEF, call, calls, envelope, model_error, with_tools
+from hypothesis import given
+from hypothesis import strategies as st
+from langchain_core.messages import HumanMessage, ToolMessage
+
+REQUEST = {"messages": ["Write on otters."]}
+
+
+@pytest.fixture
+def writer(model, peer, project):
+    return project(RESEARCHER_URL=peer.url).writer_agent
+
+
+def many(count):
+    return calls(*[call(id=f"call_{number}") for number in range(count)])
+
+
+def endless(request):
+    return calls(call(id=f"call_{len(request['messages'])}")) if "tools" in request else BRIEF
+
+
+def test_a_brief_by_invoke_and_by_ainvoke(writer, model):
+    model.script(calls(), BRIEF, calls(), BRIEF)
+    assert writer.writer_app.invoke(REQUEST)["messages"][-1].content == BRIEF
+    assert asyncio.run(writer.writer_app.ainvoke(REQUEST))["messages"][-1].content == BRIEF
+    assert model.requests[1]["messages"][-1]["content"] == ANSWER and model.refused == []
+
+
+@pytest.mark.parametrize(
+    ("turns", "why", "calls_made"),
+    [
+        ([BRIEF], "no brief. The model made no call", 0),
+        ([model_error(400, message="no tools")], r"request to the model failed \(400\)", 0),
+        ([calls(call('{"query": " "}')), BRIEF], "question is blank", 0),
+        ([calls(call("{}")), BRIEF], "The call to 'call_researcher' failed", 0),
+        ([calls(call(), call(name="x", id="2")), BRIEF], "The call to 'x' failed", 1),
+        ([many(12), BRIEF], "over 10 calls", 0),
+        ([calls(), " "], "no text", 1),
+        ([calls(), '<tool_call>{"name": "search"}</tool_call>'], "raw tag", 1),
+        ([calls(), '{"name": "call_researcher", "arguments": {}}'], "printed a call", 1),
+        ([calls(), 'call_researcher(query="otters")'], "printed a call", 1),
+        ([calls(), model_error(401)], r"failed \(401\)", 1),
+        ([calls(call(id=f"call_{n}")) for n in range(4)], "will not stop", 3),
+    ],
+)
+def test_no_brief(writer, model, peer, turns, why, calls_made):
+    model.script(*turns)
+    with pytest.raises(writer.A2AError, match=why):
+        writer.writer_app.invoke(REQUEST)
+    assert len(peer.requests) == calls_made
+
+
+@given(st.lists(st.booleans(), min_size=1, max_size=4))
+def test_there_is_a_brief_only_if_every_call_answers(writer, model, peer, answers):
+    model.script(many(len(answers)), BRIEF)
+    peer.script(*[envelope(ANSWER if good else " ") for good in answers])
+    try:
+        outcome = writer.writer_app.invoke(REQUEST)["messages"][-1].text
+    except writer.NoResearchError:
+        outcome = None
+    assert (outcome, len(model.requests)) == ((BRIEF, 2) if all(answers) else (None, 1))
+
+
+def test_ten_calls_all_run(writer, model, peer):
+    model.script(many(10), BRIEF)
+    writer.writer_app.invoke(REQUEST)
+    assert len(peer.requests) == 10
+
+
+def test_the_cap_ends_in_a_brief_from_notes(writer, model, peer):
+    model.script(endless)
+    assert writer.writer_app.invoke(REQUEST)["messages"][-1].text == BRIEF
+    _, notes = model.requests[-1]["messages"]
+    assert notes["content"] == "Write on otters." + f"\nResearch: {ANSWER}" * 3
+    assert len(peer.requests) == 3 and model.refused == []
+
+
+def test_a_provider_that_refuses_its_own_calls_gets_notes(writer, model, peer):
+    model.script(calls(), with_tools(model_error(400)))
+    assert writer.writer_app.invoke(REQUEST)["messages"][-1].text == BRIEF
+    assert len(peer.requests) == 1 and ANSWER in model.requests[-1]["messages"][-1]["content"]
+
+
+def test_earlier_research_does_not_count(writer, model):
+    model.script(calls(), "Paris is the capital.", "Berlin is the capital.")
+    thread = writer.writer_app.invoke({"messages": ["France?"]})["messages"]
+    with pytest.raises(writer.NoResearchError, match="made no call"):
+        writer.writer_app.invoke({"messages": [*thread, HumanMessage("Now do Germany.")]})
+    sent = [message["content"] for message in model.requests[-1]["messages"][1:]]
+    assert sent == ["France?", "Paris is the capital.", "Now do Germany."]
+
+
+@pytest.mark.parametrize("messages", [[], [" "], [("system", "Be brief.")]])
+def test_no_request(writer, model, messages):
+    with pytest.raises(writer.NoResearchError, match="There is no request"):
+        writer.writer_app.invoke({"messages": messages})
+    assert model.requests == []
+
+
+@pytest.mark.parametrize(
+    ("text", "why"),
+    [
+        ("[]", "found nothing"),
+        ("null", "found nothing"),
+        ("{'error': ValueError('password=hunter2')}", "failed"),
+        ('{"error": "password=hunter2"}', "failed"),
+    ],
+)
+def test_a_tool_that_fails_without_raising(writer, text, why):
+    with pytest.raises(writer.NoResearchError, match=f"The call to 'search' {why}$"):
+        writer.research_in([ToolMessage(text, name="search", tool_call_id="1")])
