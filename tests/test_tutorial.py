@@ -6,26 +6,25 @@ import sys
 from itertools import pairwise
 
 import pytest
-from helpers import envelope, http, reply
+from helpers import Scripted, envelope, reply
 from lessons import (
     PART_TWO,
     TUTORIAL,
     Learner,
     PowerShellLearner,
     blocks_in,
-    code_in,
     files_in,
     type_in,
 )
 from processes import ROOT
 
 from a2a_demo import tutorial
+from a2a_demo.edits import EDIT
 
 
 def typed(folder, step):
     folder.mkdir(exist_ok=True)
-    for kind, text in blocks_in((TUTORIAL + PART_TWO).split(f"## Step {step + 1}:")[0]):
-        type_in(folder, kind, text)
+    type_in(folder, (TUTORIAL + PART_TWO).split(f"## Step {step + 1}:")[0])
     return files_in(folder)
 
 
@@ -38,68 +37,53 @@ def command(monkeypatch):
     return run
 
 
-def test_the_minimal_example_is_the_files_after_step_6(tmp_path):
-    files = typed(tmp_path, 6)
-    assert files == files_in(ROOT / "examples/minimal")
-    assert set(files) == {"envelope.py", *files_in(ROOT)}
-    assert "a2a_server" not in files["writer_tools.py"]
-
-
-def test_part_one_can_be_followed(processes):
-    learner = Learner(processes)
-    learner.follow(TUTORIAL)
-    learner.run("OPENAI_MODEL=stand-in-loop python run_writer.py")
-    assert learner.new_in(2).count("'writer' asks") == 4  # as step 5 says
-
-
 needs_pwsh = pytest.mark.skipif(not shutil.which("pwsh"), reason="needs PowerShell 7")
 
 
-@needs_pwsh
-def test_part_one_can_be_followed_in_powershell(processes):
-    PowerShellLearner(processes).follow(TUTORIAL)
-    assert len(files_in(processes.folder)) == 6
+in_both_shells = pytest.mark.parametrize(
+    "who", [Learner, pytest.param(PowerShellLearner, marks=needs_pwsh)]
+)
 
 
-@pytest.mark.parametrize("who", [Learner, pytest.param(PowerShellLearner, marks=needs_pwsh)])
-def test_part_two_can_be_followed_and_ends_at_the_project(processes, who):
+@in_both_shells
+def test_part_one_can_be_followed(processes, who):
     learner = who(processes)
-    for kind, text in blocks_in(TUTORIAL):  # part one, without its runs
-        if kind in ("python", "diff"):
-            learner.follow(f"```{kind}\n{text}```")
+    to_step_5, step_6 = re.split("(?=## Step 6)", TUTORIAL)
+    learner.follow(to_step_5)
+    assert learner.new_in(2).count("'writer' asks") == 4  # as step 5's answer says
+    learner.follow(step_6)
+    blank = learner.run('python run_writer.py "Pydantic? [blank]"')
+    assert (blank.returncode, blank.out()) == (1, "error: the model's brief is blank\n")
+
+
+@in_both_shells
+@pytest.mark.parametrize(("first", "last"), [(7, 9), (10, 12), (13, 16)])
+def test_part_two_can_be_followed(processes, who, first, last):
+    """In three pieces, so that they can run at the same time."""
+    learner = who(processes)
+    before, rest = re.split(f"(?=## Step {first}:)", TUTORIAL + PART_TWO)
+    learner.follow("\n".join(edit[0] for edit in EDIT.finditer(before)))
     learner.follow("```sh\npython -m a2a_demo.model --port 8001```")
-    learner.follow("```sh\nuvicorn a2a_server:app --port 8000 --reload```")
-
-    step_7, busy, edits, retried, the_rest = re.split(
-        "(?=## Step 8|### Try again|Now ask only once|### Your tool waits too long)", PART_TWO
-    )
-    learner.follow(step_7)
-    [trace_id] = re.findall(r"\[\w{9}\]", learner.last.out())
-    assert learner.new_in(2).count(trace_id) == 2
-    learner.follow(busy * 2 + edits + retried * 2 + the_rest)  # step 8 works the second time too
-    assert code_in(processes.folder) == code_in(ROOT)
+    learner.follow("```sh\nuvicorn a2a_server:app --port 8000```")
+    learner.follow(rest.split(f"## Step {last + 1}:")[0])
 
 
-def test_each_excerpt_in_part_two_is_in_the_script_that_the_learner_then_has(tmp_path):
-    typed(tmp_path, 6)
-    excerpts = 0
-    for kind, text in blocks_in(PART_TWO):
-        type_in(tmp_path, kind, text)
-        if kind == "python":
-            excerpts += 1
-            assert any(text in code for code in files_in(tmp_path).values()), text
-    assert excerpts == 5
+def test_part_two_ends_at_the_project_and_copies_nothing(tmp_path):
+    files = typed(tmp_path, 16)
+    assert "test_no_research_no_brief" in files.pop("test_writer.py")
+    assert files == files_in(ROOT)
+    assert not re.search(r"a2a_common|\bcp ", TUTORIAL + PART_TWO)
 
 
-@pytest.mark.parametrize("name", ["writer_agent.py", "run_writer.py"])
-def test_step_10s_tables_quote_both_scripts(name):
-    table = PART_TWO.split(f"| In your `{name}`")[1].split("\n\n")[0]
-    rows = [row.split("|")[1:3] for row in table.splitlines()[2:]]
-    assert len(rows) > 4
-    for row in rows:
-        for cell, folder in zip(row, [ROOT / "examples/minimal", ROOT], strict=True):
-            for code in re.findall("`(.*?)`", cell):
-                assert code in files_in(folder)[name]
+def test_each_block_of_code_names_its_file():
+    kinds = {kind for kind, _ in blocks_in(TUTORIAL + PART_TWO)}
+    assert "edit" in kinds and not kinds & {"python", "diff", "ini"}
+
+
+def test_the_learners_test_can_fail(processes):
+    code = typed(processes.folder, 16)["writer_agent.py"]
+    (processes.folder / "writer_agent.py").write_text(code.replace("if not research", "if False"))
+    assert "DID NOT RAISE" in processes.run("-m", "pytest", PYTHONPATH="").out()
 
 
 def test_each_command_that_powershell_cannot_run_has_a_form_for_it():
@@ -112,43 +96,36 @@ def test_each_command_that_powershell_cannot_run_has_a_form_for_it():
 
 def test_each_step_ends_with_one_question():
     steps = re.findall(r"(?ms)^## Step \d+:(.*?)(?=^## )", TUTORIAL + PART_TWO)
-    assert [step.count("**Question:**") for step in steps] == [1] * 10
+    assert [step.count("**Question:**") for step in steps] == [1] * 16
     assert all(step.strip().endswith("</details>") for step in steps)
 
 
-HANDLE = "call_researcher.handle_tool_error"
-MISTAKES = {
-    "a pasted plus": (f"+{HANDLE}", [], "SyntaxError"),
-    "indented": (f"    {HANDLE}", [], "ToolException"),
-    "with an s": (f"{HANDLE}s", [], 'has no field "handle_tool_errors"'),
-    "no quotes": (HANDLE, ["What", "is", "A2A?"], "The stand-in has no facts on that"),
-}
-
-
-@pytest.mark.parametrize(("line", "words", "shown"), MISTAKES.values(), ids=MISTAKES)
-def test_a_usual_mistake_shows_what_the_page_says(
-    processes, stand_in, researcher_url, line, words, shown
-):
-    code = typed(processes.folder, 6)["writer_tools.py"]
-    (processes.folder / "writer_tools.py").write_text(code.replace(HANDLE, line))
-    url = researcher_url if words else researcher_url + "/wrong"
-    writer = processes.run("run_writer.py", *words, PYTHONPATH="", RESEARCHER_URL=url)
+@pytest.mark.parametrize("shown", ["Error code: 502", "Error code: 404", "Missing credentials"])
+def test_a_usual_mistake_shows_what_the_page_says(processes, stand_in, shown):
+    typed(processes.folder, 6)
+    with Scripted(reply(b"", 502, x_should_retry="false")) as proxy:
+        mistake = {
+            "Error code: 502": {"HTTP_PROXY": proxy.url},
+            "Error code: 404": {"OPENAI_BASE_URL": stand_in.removesuffix("/v1")},
+            "Missing credentials": {"OPENAI_API_KEY": ""},
+        }[shown]
+        writer = processes.run("run_writer.py", PYTHONPATH="", **mistake)
     assert shown in "".join(writer.err().splitlines()[-3:]) and f"`{shown}`" in TUTORIAL
 
 
 @pytest.mark.parametrize("answer", [envelope(" \n"), reply(b"<html>"), envelope(http=500)], ids=str)
-def test_the_finished_files_refuse_other_bad_replies(processes, stand_in, peer, answer):
-    typed(processes.folder, 6)
+def test_part_ones_files_refuse_other_bad_replies(project, tmp_path, stand_in, peer, answer):
+    typed(tmp_path, 6)
     peer.script(answer)
-    writer = processes.run("run_writer.py", PYTHONPATH="", RESEARCHER_URL=peer.url)
-    assert (writer.returncode, writer.out()) == (1, "") and "Traceback" not in writer.err()
+    mine = project(tmp_path, RESEARCHER_URL=peer.url)
+    with pytest.raises(mine.envelope.A2AError, match="no research, so no brief"):
+        mine.writer_agent.writer_app.invoke({"messages": ["A2A?"]})
 
 
-@pytest.mark.parametrize("step", range(1, 11))
+@pytest.mark.parametrize("step", range(1, 17))
 def test_the_command_writes_what_a_learner_types(command, tmp_path, step):
     command(tmp_path / "new" / "folder", "--step", step)
-    typed(tmp_path / "typed", step)
-    assert code_in(tmp_path / "new/folder") == code_in(tmp_path / "typed")
+    assert files_in(tmp_path / "new/folder") == typed(tmp_path / "typed", step)
     assert (tmp_path / "new/folder/.env").exists() == (step > 6)
 
 
@@ -170,50 +147,17 @@ def test_the_command_names_a_folder_that_cannot_be_made(command, tmp_path):
         command(tmp_path / "a-file")
 
 
-def test_the_command_spares_the_projects_own_scripts(command, tmp_path):
-    (tmp_path / "a2a_common").mkdir()
-    with pytest.raises(SystemExit, match="holds the project"):
-        command(tmp_path, "--overwrite")
-    assert files_in(tmp_path) == {}
-
-
-def test_a_learner_who_is_lost_in_step_7_is_told_which_step_works(command, tmp_path):
-    command(tmp_path)
-    (tmp_path / "a2a_common").mkdir()
-    with pytest.raises(SystemExit, match="use --step 7"):
-        command(tmp_path, "--step", 6, "--overwrite")
-    command(tmp_path, "--step", 7, "--overwrite")
-    assert "guarded_router" in (tmp_path / "a2a_server.py").read_text()
-
-
 @pytest.mark.parametrize("step", [6, 10])
 def test_the_command_spares_the_projects_own_folder_at_any_step(command, tmp_path, step):
-    for name in ("a2a_common", "a2a_demo"):
-        (tmp_path / name).mkdir()
+    (tmp_path / "a2a_demo").mkdir()
     with pytest.raises(SystemExit, match="holds the project"):
         command(tmp_path, "--step", step, "--overwrite")
-    assert code_in(tmp_path) == {}
+    assert files_in(tmp_path) == {}
 
 
 def test_the_command_goes_on_through_part_two_and_keeps_a_dot_env(command, tmp_path):
     command(tmp_path, "--step", 7)
     (tmp_path / ".env").write_text("OPENAI_API_KEY=mine")
-    command(tmp_path, "--step", 10, "--overwrite")
+    command(tmp_path, "--step", 15, "--overwrite")
     assert files_in(tmp_path) == files_in(ROOT)
     assert (tmp_path / ".env").read_text() == "OPENAI_API_KEY=mine"
-
-
-def test_step_8s_advice_for_a_server_of_your_own(processes, stand_in):
-    server = processes.folder / "a2a_server.py"
-    code = typed(processes.folder, 6)["a2a_server.py"]
-    run = re.search(r"    result = await .*\n", code)[0]
-    caught = (
-        f"    try:\n    {run}    except openai.RateLimitError:\n        raise HTTPException(503)\n"
-    )
-    edited = "import openai\nfrom fastapi import HTTPException\n" + code.replace(run, caught)
-
-    for text, busy in [(code, 500), (edited, 503)]:
-        server.write_text(text)
-        url = processes.serve(PYTHONPATH="").url + "/a2a"
-        question = {"sender": "me", "message": "What is FastAPI? [busy]"}
-        assert [http.post(url, json=question).status_code for _ in range(2)] == [busy, 200]
