@@ -1,97 +1,122 @@
-"""Each solution in docs/classroom.md does what its exercise says, on the tutorial's files."""
+"""The teacher's plan works, and each solution does what its exercise says."""
 
 import re
+from contextlib import ExitStack
+from itertools import combinations
 
 import pytest
-from helpers import ASK, http
-from lessons import TUTORIAL, blocks_in, blocks_under, shows, type_in
-from processes import ROOT, listening
+from helpers import ASK, http, serve_app
+from lessons import TUTORIAL, blocks_under, section, type_in
+from processes import ROOT
 
 from a2a_demo.serving import free_port
 
+TRUE = "Agent-to-agent protocols let"
+TEACHERS = (ROOT / "docs/classroom.md").read_text("utf-8")
+CUTS = re.findall('skip "(.*?)"', TEACHERS)
 
-def edits_under(heading):
-    return blocks_under("classroom.md", heading, "diff")
+
+def solution(number):
+    return section("docs/classroom.md", f"{number}.")
 
 
 @pytest.fixture
-def student(processes, stand_in, researcher_url):
-    """Makes edits to the finished tutorial, and runs its writer."""
-    for kind, text in blocks_in(TUTORIAL):
-        type_in(processes.folder, kind, text)
-    processes.env |= {"PYTHONPATH": "", "RESEARCHER_URL": researcher_url}
-
-    def edit_and_run(edits, *words, **env):
-        for diff in edits:
-            type_in(processes.folder, "diff", diff)
-        return processes.run("run_writer.py", *words, **env)
-
-    return edit_and_run
+def serve():
+    with ExitStack() as stack:
+        yield lambda app, port=0: stack.enter_context(serve_app(app, port)) + "/a2a"
 
 
-def test_finish_at_the_cap(student, logged):
-    before = student([], OPENAI_MODEL="stand-in-loop")
-    assert "GraphRecursionError" in before.err() and logged().count("hears from") == 4
-    after = student(edits_under("1."), OPENAI_MODEL="stand-in-loop")
-    assert after.err().count("Research (success)") == 3
-    assert after.out().startswith("Brief: Agent-to-agent protocols let")
+@pytest.fixture
+def student(project, tmp_path, stand_in, serve):
+    """Makes edits to part one's files, starts their researcher, and gives their modules."""
+    type_in(tmp_path, TUTORIAL)
+
+    def start(edits="", **env):
+        type_in(tmp_path, edits)
+        port = free_port()
+        mine = project(tmp_path, **{"RESEARCHER_URL": f"http://127.0.0.1:{port}/a2a"} | env)
+        mine.url = serve(mine.a2a_server.app, port)
+        return mine
+
+    return start
 
 
-def test_lose_the_reducer(student):
-    *lose, mend = edits_under("2.")
-    assert "a 'tool' message must answer a call" in student(lose).err()
-    assert student([mend]).out().startswith("Brief: Agent-to-agent protocols let")
+def brief(mine, request="A2A?"):
+    return mine.writer_agent.writer_app.invoke({"messages": [request]})["messages"][-1].text
 
 
-def test_add_a_version(student, processes):
-    assert student(edits_under("3.")).returncode == 0
-    url = processes.serve().url + "/a2a"
+@pytest.mark.parametrize("skipped", [*combinations(CUTS, 1), *combinations(CUTS, 2)], ids=str)
+def test_a_late_class_can_skip_these_sections(student, skipped):
+    page = TUTORIAL
+    for heading in skipped:
+        page = page.replace(section("docs/tutorial.md", heading), "")
+    assert brief(student(page)).startswith(TRUE)
+    with pytest.raises(Exception, match="no research, so no brief"):
+        brief(student(OPENAI_MODEL="stand-in-lazy"))
+
+
+def test_the_plan_has_two_cuts_and_ends_at_45_minutes():
+    minutes = re.findall(r"\| (\d+)–(\d+) \|", TEACHERS.split("If you have 60")[0])
+    assert [start for start, _ in minutes] + ["45"] == ["0"] + [end for _, end in minutes]
+    assert len(CUTS) == 2
+
+
+def test_finish_at_the_limit(student, capsys):
+    assert brief(student(solution(1), OPENAI_MODEL="stand-in-loop")).startswith(TRUE)
+    assert capsys.readouterr().out.count("'writer' asks") == 3
+
+
+def test_remove_the_reducer(student):
+    *remove, mend = blocks_under("docs/classroom.md", "2.", "edit")
+    with pytest.raises(Exception, match="a 'tool' message must answer a call"):
+        brief(student("\n".join(remove)))
+    assert brief(student(mend)).startswith(TRUE)
+
+
+def test_add_a_version(student):
+    url = student(solution(3)).url
     assert http.post(url, json=ASK).status_code == 200
     refused = http.post(url, json=ASK | {"version": 2})
     assert refused.status_code == 422 and refused.json()["detail"][0]["loc"] == ["body", "version"]
 
 
-def test_write_a_guard(student, processes):
+def test_write_a_guard(student):
     cut = "Write a brief on Pydantic. [cut]"
-    [half_a_brief] = blocks_under("exercises.md", "4.", "text")
-    before = student([], cut, RESEARCHER_URL=processes.serve().url + "/a2a")
-    assert before.returncode == 0 and shows(before.err() + before.out(), half_a_brief)
+    assert [f"Brief: {brief(student(), cut)}\n"] == blocks_under("docs/exercises.md", "4.", "text")
 
-    for diff in edits_under("4."):
-        type_in(processes.folder, "diff", diff)
-    url = processes.serve().url + "/a2a"
-    after = student([], cut, RESEARCHER_URL=url)
-    assert (after.returncode, after.out()) == (1, "") and "no research, so no brief" in after.err()
-    assert "502 Bad Gateway" in after.err()
-    assert student([], RESEARCHER_URL=url).out().startswith("Brief: Agent-to-agent protocols let")
+    mine = student(solution(4))
+    with pytest.raises(mine.envelope.A2AError, match="no research, so no brief.*502 Bad Gateway"):
+        brief(mine, cut)
+    assert brief(mine).startswith(TRUE)
 
 
-def test_add_a_second_agent(student, processes):
-    port = free_port()
-    [critic] = blocks_under("classroom.md", "5.", "python")
-    type_in(processes.folder, "python", critic)
-    listening(processes.start("-m", "uvicorn", "critic_server:app", "--port", port), port)
+def test_add_a_second_agent(student, serve):
+    port, dead = free_port(), f"http://127.0.0.1:{free_port()}/a2a"
+    mine = student(solution(5).replace("8002", str(port)))
+    serve(mine.critic_server.app, port)
+    assert brief(mine).startswith(TRUE)
 
-    both = student([diff.replace("8002", str(port)) for diff in edits_under("5.")])
-    assert both.err().count("Research (success)") == 2 and both.out().startswith("Brief:")
-    critic_alone = student([], RESEARCHER_URL=f"http://127.0.0.1:{free_port()}/a2a")
-    assert "Research (error)" in critic_alone.err() and critic_alone.out().startswith("Brief:")
+    with pytest.raises(Exception, match="no research, so no brief"):
+        brief(student(RESEARCHER_URL=dead))
+    only_the_critic = (
+        "**`writer_agent.py`: replace `TOOLS`**\n\n```python\nTOOLS = [call_critic]\n```"
+    )
+    assert brief(student(only_the_critic, RESEARCHER_URL=dead)).startswith(TRUE)
 
 
 def test_each_exercise_has_a_hint_a_check_and_a_solution_on_the_other_page():
-    students, teachers = (
-        (ROOT / "docs" / name).read_text("utf-8") for name in ("exercises.md", "classroom.md")
-    )
+    students = (ROOT / "docs/exercises.md").read_text("utf-8")
     exercises = re.findall(r"(?ms)^## (\d\. .*?)$(.*?)(?=^## )", students)
-    assert [title for title, _ in exercises] == re.findall(r"(?m)^### (\d\. .*)", teachers)
+    assert [title for title, _ in exercises] == re.findall(r"(?m)^### (\d\. .*)", TEACHERS)
     assert len(exercises) == 5
     for _, text in exercises:
         assert "*Hint:*" in text and "*Check:*" in text and "```diff" not in text
 
 
-def test_one_researcher_for_the_room(student, monkeypatch, logged):
-    monkeypatch.setenv("A2A_TOKEN", "a-word-for-today")
-    name, token = blocks_under("exercises.md", "In class", "diff")
-    stranger = student([name])
-    assert (stranger.returncode, stranger.out()) == (1, "") and "401" in stranger.err()
-    assert student([token]).returncode == 0 and "researcher hears from YOUR-NAME" in logged()
+def test_one_researcher_for_the_room(student, project, serve, caplog):
+    caplog.set_level("INFO", "uvicorn.error")
+    teachers = serve(project(A2A_TOKEN="a-word-for-today").a2a_server.app)
+    with pytest.raises(Exception, match="401"):
+        brief(student(RESEARCHER_URL=teachers))
+    mine = student(section("docs/exercises.md", "In class"), RESEARCHER_URL=teachers)
+    assert brief(mine).startswith(TRUE) and "'YOUR-NAME' asks" in caplog.text
