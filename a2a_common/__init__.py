@@ -1,11 +1,11 @@
-"""The envelope, and the guards: the code that stops a failure from looking like a success.
+"""An optional library of guards: code that stops a failure from looking like a success.
 
-Each script has a folder of guards:
+README.md, in this folder, is its manual.
 
-    model/      for researcher_agent.py   make a model, ask it, and check its reply
-    server/     for a2a_server.py         the token, the limits and the deadline
-    client/     for writer_tools.py       the retries, and the checks on a reply
-    research/   for writer_agent.py       no research, no brief
+    model/      make a model, ask it, and check its reply
+    server/     serve a graph: the token, the limits and the deadline
+    client/     call an agent: the retries, and the checks on a reply
+    research/   the writer's loop: no research, no brief
 
 The files beside this one are shared. Start with envelope.py.
 
@@ -17,7 +17,6 @@ The files beside this one are shared. Start with envelope.py.
     current_request.py   what a server knows about the request that it is answering
     network.py           connections and certificates
     proxies.py           which proxy to use, if any
-    network_errors.py    what a failed request tells us
     blocking.py          lets `.invoke` run async code
     command_line.py      reads a request, and prints a brief
 """

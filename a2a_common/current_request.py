@@ -17,7 +17,6 @@ class ServedRequest:
     trace_id: str
     depth: int = 1  # 1 if a user called us, 2 if a user called the agent that called us, and so on
     context: dict[str, Any] = field(default_factory=dict)  # who is asking: see context.py
-    may_have_acted: bool = False  # the graph has started a tool or a second node
     cancelled: bool = False  # it has failed or its caller has gone, so all work should stop
 
 

@@ -8,7 +8,7 @@ from pydantic import BaseModel, Field, ValidationError, field_validator
 from pydantic_core import ErrorDetails, from_json
 
 from .errors import A2AError, Status
-from .log import excerpt, log
+from .log import excerpt
 
 VERSION = 1
 MAX_MESSAGE_LENGTH = 1_000_000
@@ -56,16 +56,9 @@ def read_json(body: bytes) -> object:
 def validate(fields: object) -> A2AMessage:
     """Make an envelope from a dict. Raise an `A2AError` that names each wrong field."""
     try:
-        envelope = A2AMessage.model_validate(fields)
+        return A2AMessage.model_validate(fields)
     except ValidationError as error:
         raise A2AError(f"the envelope is wrong ({_faults(error)})", "rejected", http=422) from None
-
-    # An unknown field is not an error, so that you can update one service before the other.
-    if envelope.model_extra:
-        log.warning(
-            "ignoring unknown envelope fields: %s", excerpt(", ".join(envelope.model_extra))
-        )
-    return envelope
 
 
 def _faults(error: ValidationError) -> str:

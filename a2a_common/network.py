@@ -15,6 +15,7 @@ from typing import NamedTuple, TypeVar
 import httpx
 
 from .errors import A2AError
+from .log import root_of
 from .proxies import proxy_for
 
 # A connection is reused only if it has been idle for less than this. uvicorn closes one after
@@ -22,6 +23,7 @@ from .proxies import proxy_for
 AGENT_IDLE_SECONDS = 1
 MODEL_IDLE_SECONDS = 4
 MAX_IDLE_CONNECTIONS = 20  # httpx checks each of them at every request, which takes time
+NO_COMPRESSION = {"accept-encoding": "identity"}
 
 Pool = TypeVar("Pool", httpx.HTTPTransport, httpx.AsyncHTTPTransport)
 
@@ -47,8 +49,38 @@ class PooledTransport(httpx.AsyncBaseTransport, httpx.BaseTransport):
 
 def client_for(url: str) -> httpx.AsyncClient:
     """A client for your own calls to `url`. It has no timeout: put a deadline around the call."""
-    transport = PooledTransport(AGENT_IDLE_SECONDS)
-    return httpx.AsyncClient(base_url=url, transport=transport, timeout=None)
+
+    async def before_sending(request: httpx.Request) -> None:
+        request.headers.update(NO_COMPRESSION)
+        if _origin(request.url) != _origin(httpx.URL(url)):  # a reply has sent us somewhere else
+            request.headers.pop("authorization", None)
+
+    return httpx.AsyncClient(
+        base_url=url,
+        transport=PooledTransport(AGENT_IDLE_SECONDS),
+        timeout=None,
+        event_hooks={"request": [before_sending], "response": [refuse_compressed]},
+    )
+
+
+def _origin(url: httpx.URL) -> tuple[str, str, int | None]:
+    return url.scheme, url.host, url.port
+
+
+async def refuse_compressed(response: httpx.Response) -> None:
+    """A few kilobytes can unpack to gigabytes."""
+    if response.headers.get("content-encoding", "identity").lower() != "identity":
+        raise A2AError("the reply is compressed, although we asked for no compression")
+
+
+def local_fault(error: Exception) -> str | None:
+    """If we could not connect because of a problem on this machine, say how to fix it."""
+    cause = str(root_of(error))
+    if "CERTIFICATE_VERIFY_FAILED" in cause:
+        return "Its certificate is not trusted: set SSL_CERT_FILE to your company's bundle"
+    if "open files" in cause:
+        return "Too many files are open: raise ulimit -n"
+    return None
 
 
 class Route(NamedTuple):

@@ -4,10 +4,10 @@ import os
 import sys
 from functools import lru_cache
 from io import StringIO
+from pathlib import Path
 from typing import Annotated, NoReturn
 from urllib.parse import urlsplit
 
-from charset_normalizer import from_path
 from dotenv import dotenv_values
 from dotenv.parser import parse_stream
 from pydantic import AfterValidator, BaseModel, Field, HttpUrl, ValidationError
@@ -17,7 +17,7 @@ from .errors import A2AError
 OPENAI_HOST = "api.openai.com"
 OPENAI_URL = f"https://{OPENAI_HOST}/v1"
 DEFAULT_MODEL = "gpt-5.4-mini"
-DEFAULT_GATEWAY_MODEL = "gpt-4o-mini"  # an older name, which most gateways know
+UNREADABLE_FILE = "cannot read .env: save it again as UTF-8"
 WRONG_SETTING_EXIT_CODE = 2  # argparse uses the same code for a wrong argument
 
 
@@ -38,7 +38,7 @@ class Settings(BaseModel, allow_inf_nan=False):
     openai_base_url: Url = Field(
         default="", alias="OPENAI_BASE_URL", description="a URL like http://127.0.0.1:11434/v1"
     )
-    openai_model: str = Field(default="", alias="OPENAI_MODEL")  # `_checked` sets the default
+    openai_model: str = Field(default=DEFAULT_MODEL, alias="OPENAI_MODEL")
     openai_temperature: float | None = Field(
         default=None, alias="OPENAI_TEMPERATURE", ge=0, le=2, description="a number from 0 to 2"
     )
@@ -102,34 +102,47 @@ def settings_or_exit(*, needs_model: bool = False) -> Settings:
 @lru_cache(maxsize=1)  # every request reads the settings, and they rarely change
 def _checked(**values: str) -> Settings:
     try:
-        env = Settings.model_validate(values)
+        return Settings.model_validate(values)
     except ValidationError as error:
         name = str(error.errors()[0]["loc"][0])
         form = _FIELDS[name].description
         raise A2AError(f"{name} must be {form}: fix it in .env or your shell") from None
 
-    if not env.openai_model:
-        env.openai_model = DEFAULT_MODEL if env.uses_openai else DEFAULT_GATEWAY_MODEL
-    return env
-
 
 def _load_env_file(path: str) -> None:
     """Copy the file's values into the environment. A value that is already set there wins."""
-    decoded = from_path(path).best()  # Windows does not always save a file as UTF-8
-    if decoded is None or "\0" in str(decoded):
-        _refuse_to_start(".env is not text in one encoding: save it again as UTF-8")
-    text = str(decoded)
+    saved = _read_env_file(path)
+
+    # There is one exception. If the file names a server and a key, the key is for that server only.
+    if "OPENAI_BASE_URL" in saved and "OPENAI_API_KEY" in saved:
+        url_in_shell = os.getenv("OPENAI_BASE_URL", "").strip()
+        if not url_in_shell:
+            os.environ.pop("OPENAI_API_KEY", None)
+        elif url_in_shell != saved["OPENAI_BASE_URL"]:
+            del saved["OPENAI_API_KEY"]
+
+    for name, value in saved.items():
+        if not os.getenv(name, "").strip():
+            os.environ[name] = value
+
+
+def _read_env_file(path: str) -> dict[str, str]:
+    try:
+        text = Path(path).read_text("utf-8-sig")
+    except (OSError, UnicodeError):
+        _refuse_to_start(UNREADABLE_FILE)
+    if "\0" in text:  # Windows PowerShell's `>>` has added UTF-16
+        _refuse_to_start(UNREADABLE_FILE)
 
     # python-dotenv skips a line that it cannot read. That could leave a server with no token.
-    skipped = "".join(line.original.string for line in parse_stream(StringIO(text)) if line.error)
+    lines = parse_stream(StringIO(text))
+    bad_lines = [line for line in lines if line.error or (line.key and line.value is None)]
+    skipped = "".join(line.original.string for line in bad_lines)
     lost = ", ".join(name for name in _FIELDS if name in skipped)
     if lost:
         _refuse_to_start(f"cannot read {lost} in .env: write NAME=value, and close any quotes")
 
-    for name, value in dotenv_values(stream=StringIO(text)).items():
-        already_set = os.getenv(name, "").strip()
-        if value and not already_set:
-            os.environ[name] = value
+    return {name: value for name, value in dotenv_values(stream=StringIO(text)).items() if value}
 
 
 def _refuse_to_start(why: str) -> NoReturn:

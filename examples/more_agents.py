@@ -16,8 +16,7 @@ from a2a_common.command_line import print_brief
 from a2a_common.errors import A2AError
 from a2a_common.research import build_writer
 from a2a_common.server import a2a_router
-from a2a_common.settings import settings
-from writer_tools import call_researcher
+from a2a_common.settings import settings_or_exit
 
 ABOUT = "Says which version of a Python package is installed on its machine."
 INSTALLED = {package.name.lower(): package.version for package in distributions()}
@@ -38,10 +37,14 @@ app.include_router(a2a_router(librarian, "librarian", ABOUT), prefix="/librarian
 
 if __name__ == "__main__":
     url = sys.argv[1] if sys.argv[1:] else "http://127.0.0.1:8002/librarian/a2a"
-    call_librarian = a2a_tool("librarian", url, ABOUT, token=settings().a2a_token)
+    env = settings_or_exit()
+    call_researcher = a2a_tool(
+        "researcher", env.researcher_url, "Answers a factual question.", token=env.a2a_token
+    )
+    call_librarian = a2a_tool("librarian", url, ABOUT, token=env.a2a_token)
     writer = build_writer([call_researcher, call_librarian])
     try:
         result = writer.invoke({"messages": ["What is LangGraph, and which version do we have?"]})
     except A2AError as error:
         sys.exit(f"error: {error}")
-    print_brief(result["messages"][-1].content)
+    print_brief(result["messages"][-1].text)

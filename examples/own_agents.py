@@ -14,7 +14,6 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
-from charset_normalizer import from_path
 from fastapi import FastAPI
 from langchain.agents import create_agent
 from langchain.agents.middleware import after_agent, wrap_model_call
@@ -55,7 +54,11 @@ def index() -> sqlite3.Connection:
     db = sqlite3.connect(":memory:", check_same_thread=False)
     db.execute("CREATE VIRTUAL TABLE notes USING fts5(file UNINDEXED, text, tokenize=porter)")
     for path in paths:
-        text, file = str(from_path(path).best() or ""), path.relative_to(FOLDER).as_posix()
+        file = path.relative_to(FOLDER).as_posix()
+        try:
+            text = path.read_text("utf-8-sig")
+        except UnicodeError:
+            raise A2AError(f"cannot read {file!r}: save it as UTF-8") from None
         text = re.sub(r"(?m)^#+ (.*)\s+", r"\1: ", text)  # a heading joins what follows it
         for passage in re.split(BETWEEN_PASSAGES, text):
             db.execute("INSERT INTO notes VALUES (?, ?)", [file, " ".join(passage.split())])

@@ -3,7 +3,7 @@
 uvicorn examples.support_desk:app --port 8005
 python examples/support_desk.py ["message"] [--customer c-17]
 
-You can copy this file alone. It needs only the guards and `langchain`.
+You can copy this file alone. It needs only the library and `langchain`.
 """
 
 import argparse
@@ -12,8 +12,9 @@ from typing import Any
 
 from fastapi import FastAPI
 from langchain.agents import create_agent
-from langchain.agents.middleware import before_model
+from langchain.agents.middleware import before_model, wrap_tool_call
 from langchain.tools import ToolRuntime, tool
+from langchain_core.messages import ToolMessage
 
 from a2a_common.client import a2a_tool
 from a2a_common.command_line import print_brief
@@ -42,9 +43,18 @@ app = FastAPI()
 app.include_router(a2a_router(orders, "orders", ABOUT, context=["customer_id"]))
 
 
+@wrap_tool_call
+def let_other_calls_finish(request: Any, handler: Any) -> Any:
+    """A failed call would end the run at once. We wait, to learn which other calls succeeded."""
+    try:
+        return handler(request)
+    except A2AError as error:
+        return ToolMessage(str(error), tool_call_id=request.tool_call["id"], status="error")
+
+
 @before_model
 def stop_at_a_failed_call(state: Any, runtime: Any) -> None:
-    """Without this, the model would get the failure as text, and could answer anyway."""
+    """This runs before the model, so the model never sees a failure, and cannot ask again."""
     failures, succeeded = [], []
     for message in reversed(state["messages"]):
         if message.type == "human":
@@ -60,10 +70,13 @@ def stop_at_a_failed_call(state: Any, runtime: Any) -> None:
         raise A2AError(". ".join(done + failures))
 
 
+GUARDS: Any = [let_other_calls_finish, stop_at_a_failed_call]  # use both, or neither
+
+
 def chat(message: str, customer: str, url: str) -> str:
     token = settings().a2a_token
     call_orders = a2a_tool("orders", url, ABOUT, token=token, context=["customer_id"])
-    desk: Any = create_agent(model, [call_orders], middleware=[stop_at_a_failed_call])
+    desk: Any = create_agent(model, [call_orders], middleware=GUARDS)
     result = desk.invoke({"messages": [message]}, context={"customer_id": customer})
     return final_text(result)  # raises if the reply is empty, cut off or refused
 

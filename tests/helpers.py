@@ -183,10 +183,15 @@ def wait_until(condition, seconds=60):
 def import_from(folder):
     """Each file in `folder` as a new module. Python forgets them again, so tests share nothing."""
     names = sorted(path.stem for path in folder.glob("*.py"))
+    forget(names)
     sys.path.insert(0, str(folder))
     try:
         return SimpleNamespace(**{name: import_module(name) for name in names})
     finally:
         sys.path.remove(str(folder))
-        for name in names:
-            sys.modules.pop(name, None)
+        forget(names)
+
+
+def forget(modules):
+    for name in modules:
+        sys.modules.pop(name, None)

@@ -9,8 +9,8 @@ from pydantic import ValidationError
 from ..context import CONTEXT_HEADER, hide_values
 from ..envelope import A2AMessage, field_of, read_json, validate
 from ..errors import FAILED_CALL_PATTERN, NO_RESEARCH, A2AError
-from ..log import hide, log_traceback, root_of
-from ..network_errors import local_fault
+from ..log import excerpt, hide, log, log_traceback, root_of
+from ..network import local_fault
 from .transport import DeadlineError
 
 ANSWERED = "answered HTTP"
@@ -43,6 +43,9 @@ def checked_reply(response: httpx.Response, request: A2AMessage, name: str) -> A
     is_an_echo = reply == request  # some servers send back whatever they get
     if reply.sender != name or is_an_echo:
         raise A2AError(f"{answered} as {reply.sender!r}, not as {name!r}: check the URL")
+
+    if reply.model_extra:  # this is no error, so that you can update a server before its callers
+        log.warning("ignoring unknown envelope fields: %s", excerpt(", ".join(reply.model_extra)))
     return reply
 
 
@@ -67,7 +70,7 @@ def _no_envelope(response: httpx.Response, answered: str) -> A2AError:
 
 
 def _without_our_secrets(text: str, request: httpx.Request) -> str:
-    """The other side's words may repeat our headers. They go on to a model and to the log."""
+    """The other side's words may repeat our headers. They go on to our error and to the log."""
     token = request.headers.get("authorization", "").removeprefix("Bearer ")
     context = json.loads(request.headers.get(CONTEXT_HEADER, "{}"))
     return hide_values(hide(text, token), context)

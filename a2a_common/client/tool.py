@@ -1,4 +1,4 @@
-"""Makes a call to an agent into a tool. If the call fails, the tool's result says so."""
+"""Makes a call to an agent into a tool. If the call fails, the tool raises."""
 
 import time
 from collections.abc import Awaitable, Callable, Sequence
@@ -6,7 +6,6 @@ from inspect import getdoc
 from typing import Annotated, Any, Literal
 
 import httpx
-from langchain_core.messages import ToolMessage
 from langchain_core.runnables import RunnableConfig
 from langchain_core.tools import BaseTool, StructuredTool
 from langgraph.runtime import get_runtime
@@ -15,12 +14,12 @@ from pydantic import BaseModel, StringConstraints
 from ..blocking import blocking
 from ..context import CONTEXT_HEADER, context_header
 from ..envelope import A2AMessage, new_id
-from ..errors import failed_call_text
+from ..errors import A2AError, failed_call_text
 from ..log import excerpt, log, printable
 from .replies import checked_reply, explain
 from .transport import GuardedTransport
 
-MAX_CAUSE_LENGTH = 400  # the cause of a failure goes to a model, so we keep it short
+MAX_CAUSE_LENGTH = 400  # the cause of a failure holds the other side's words, so we keep it short
 
 Call = Callable[[str, str], Awaitable[A2AMessage]]  # takes a query and a trace id
 
@@ -37,7 +36,7 @@ def a2a_tool(
     context: Sequence[str] = (),
     timeout: float | None = None,
 ) -> BaseTool:
-    """Make the tool `call_<name>`. This is writer_tools.py's tool, for an agent of your choice.
+    """Make the tool `call_<name>`. It gives the agent's answer, or else it raises an `A2AError`.
 
     Args:
         name: The agent's name. It must be the `sender` of each reply.
@@ -122,20 +121,20 @@ class Query(BaseModel):
 
 
 class AgentTool(StructuredTool):
-    """A tool whose result has both an artifact and, if the call failed, `status="error"`.
+    """A tool whose coroutine gives a text and a reply. It raises unless that reply is completed.
 
-    An artifact is data for your code, which the model does not see. Here it is the reply, as a
-    dict. LangChain's own tools can give an artifact or an error status, but not both.
+    The reply is a dict. It becomes the artifact: data for your code, which the model does not see.
     """
 
     args_schema: type[BaseModel] = Query
     response_format: Literal["content_and_artifact"] = "content_and_artifact"
 
-    async def ainvoke(self, input: Any, config: RunnableConfig | None = None, **kwargs: Any) -> Any:
-        result = await super().ainvoke(input, config, **kwargs)
-        if isinstance(result, ToolMessage) and result.artifact["status"] != "completed":
-            result.status = "error"
-        return result
+    async def _arun(self, *args: Any, config: RunnableConfig, **kwargs: Any) -> Any:
+        text, reply = await super()._arun(*args, config=config, **kwargs)
+        if reply["status"] != "completed":
+            # If a model got the failure as text, it could write around it, or ask again.
+            raise A2AError(text, reply["status"])
+        return text, reply
 
     def invoke(self, input: Any, config: RunnableConfig | None = None, **kwargs: Any) -> Any:
         return blocking(self.ainvoke)(input, config, **kwargs)

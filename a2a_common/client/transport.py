@@ -14,9 +14,8 @@ import httpx
 
 from ..current_request import DEPTH_HEADER, current_request
 from ..envelope import MAX_MESSAGE_LENGTH
-from ..errors import TRY_AGAIN_STATUSES, A2AError
-from ..network import AGENT_IDLE_SECONDS, PooledTransport
-from ..network_errors import retry_after
+from ..errors import A2AError
+from ..network import AGENT_IDLE_SECONDS, NO_COMPRESSION, PooledTransport, refuse_compressed
 from ..settings import settings
 
 MAX_TRIES = 3
@@ -34,9 +33,9 @@ class DeadlineError(TimeoutError):
 
 
 class GuardedTransport(httpx.AsyncBaseTransport):
-    """Gives each call one deadline. It tries again only if the agent is down or busy.
+    """Gives each call one deadline. It tries again only if it could not connect.
 
-    A call that broke halfway is not sent again, because the agent may have done the work.
+    After any other failure, even HTTP 429 or 503, the agent may have done the work.
 
     Args:
         token: The agent's A2A_TOKEN, if it has one.
@@ -73,6 +72,7 @@ class GuardedTransport(httpx.AsyncBaseTransport):
 
     def _set_headers(self, request: httpx.Request) -> None:
         request.headers["user-agent"] = "a2a-tutorial"
+        request.headers.update(NO_COMPRESSION)
 
         served = current_request()
         request.headers[DEPTH_HEADER] = str(served.depth + 1 if served else 1)
@@ -86,17 +86,12 @@ class GuardedTransport(httpx.AsyncBaseTransport):
         deadline = time.monotonic() + seconds
 
         for attempt in range(1, MAX_TRIES):  # every try but the last
-            wait = _wait_after(attempt, seconds)
             try:
-                response = await self._post_once(request)
+                return await self._post_once(request)
             except httpx.ConnectError:  # the agent may still be starting
+                wait = _wait_after(attempt, seconds)
                 if time.monotonic() + wait > deadline:
                     raise
-            else:
-                wait = max(wait, retry_after(response.headers))
-                is_busy = response.status_code in TRY_AGAIN_STATUSES
-                if not is_busy or time.monotonic() + wait > deadline:
-                    return response
             await sleep(wait)
 
         return await self._post_once(request)  # the last try: its result or its error is final
@@ -105,14 +100,14 @@ class GuardedTransport(httpx.AsyncBaseTransport):
         """Send the request, and read the whole reply unless it is too long."""
         body = bytearray()
         async with aclosing(await self.connections.handle_async_request(request)) as response:
-            async for chunk in response.aiter_bytes():
+            await refuse_compressed(response)
+            async for chunk in response.aiter_raw():
                 body += chunk
                 if len(body) > MAX_REPLY_BYTES:
                     raise A2AError("the reply's message is too long: ask for less")
 
-        # We keep only this header. A cookie would pass from one user's call to the next.
-        headers = {"retry-after": response.headers.get("retry-after", "").encode()}
-        return httpx.Response(response.status_code, headers=headers, content=bytes(body))
+        # We keep no header. A cookie would pass from one user's call to the next.
+        return httpx.Response(response.status_code, content=bytes(body))
 
 
 def _is_seconds(value: object) -> bool:

@@ -14,14 +14,13 @@ MEANING_OF_STATUS = {
 # This advice is only for the model that our settings name.
 CHECK_THE_URL = ": check OPENAI_MODEL, and that OPENAI_BASE_URL ends in /v1 (on Azure, /openai/v1)"
 ADVICE_FOR_STATUS = {
-    400: ": check OPENAI_MODEL and OPENAI_TEMPERATURE, or shorten the request",
     401: ": check OPENAI_API_KEY; a key set in the shell wins over .env",
     402: ": check the billing for OPENAI_API_KEY",
     403: ": check that OPENAI_API_KEY may use OPENAI_MODEL",
     404: CHECK_THE_URL,
     413: ": shorten it, or start a new thread",
 }
-OTHER_ADVICE = ": try again, or check OPENAI_MODEL and the server at OPENAI_BASE_URL"
+OTHER_ADVICE = ": read its words in the log"
 
 
 def advice_for(status: int, words: str, from_settings: bool) -> str:
@@ -29,7 +28,7 @@ def advice_for(status: int, words: str, from_settings: bool) -> str:
     if status == 402 and "max_tokens" in words:  # the credit covers only a shorter answer
         return ": add credit, or set a lower max_tokens"
     if not from_settings:
-        return ""
+        return OTHER_ADVICE
 
     env = settings()
     if "/v1/responses" in words and not env.uses_responses_api:

@@ -23,7 +23,7 @@ from ..blocking import called_by_invoke
 from ..errors import A2AError, NoResearchError
 from ..settings import settings
 from .binding import Model, Tools, unwrapped, with_tools
-from .configured import ConfiguredModel, chat_model
+from .configured import ConfiguredModel
 from .failures import explain
 from .replies import cleaned, require_answer
 
@@ -48,18 +48,10 @@ async def ask(model: Model, messages: LanguageModelInput, tools: Tools = ()) -> 
             'the graph got no query: pass {"messages": [...]}', "rejected", http=422
         )
 
-    reply = await _request(model, messages, tools, config={})
+    reply = await _request(model, messages, tools)
     if not reply.tool_calls:
         require_answer(reply, tools)
     return reply
-
-
-async def ask_model(
-    messages: LanguageModelInput, config: RunnableConfig, tools: Tools = (), retries: int = 0
-) -> AIMessage:
-    """Only older programs use this. It is `chat_model` and `ask`, but the reply may be blank."""
-    model = chat_model(config, retries=retries)
-    return await _request(model, _as_messages(messages), tools, config)
 
 
 def _as_messages(given: LanguageModelInput) -> list[BaseMessage]:
@@ -67,9 +59,7 @@ def _as_messages(given: LanguageModelInput) -> list[BaseMessage]:
     return convert_to_messages([given] if isinstance(given, str) else given)
 
 
-async def _request(
-    model: Model, messages: Sequence[BaseMessage], tools: Tools, config: RunnableConfig
-) -> AIMessage:
+async def _request(model: Model, messages: Sequence[BaseMessage], tools: Tools) -> AIMessage:
     """One request to the model, under the deadline."""
     from_settings = isinstance(unwrapped(model), ConfiguredModel)
     seconds = settings().a2a_timeout
@@ -78,7 +68,7 @@ async def _request(
     try:
         bound = with_tools(model, tools) if tools else model
         async with asyncio.timeout(seconds):
-            reply = await _invoke_model(bound, messages, config, from_settings)
+            reply = await _invoke_model(bound, messages, from_settings)
         if not isinstance(reply, BaseMessage):
             raise A2AError(NEEDS_A_CHAT_REPLY)
         if not isinstance(reply, AIMessage):
@@ -99,10 +89,10 @@ def _with_one_system_message(messages: Sequence[BaseMessage]) -> Sequence[BaseMe
 
 
 async def _invoke_model(
-    model: Model, messages: Sequence[BaseMessage], config: RunnableConfig, from_settings: bool
+    model: Model, messages: Sequence[BaseMessage], from_settings: bool
 ) -> BaseMessage:
     # This tag keeps the reply out of the graph's stream. Nobody sees it before we have checked it.
-    config = config | {"tags": [TAG_NOSTREAM]}
+    config = RunnableConfig(tags=[TAG_NOSTREAM])
 
     # We also ask for the reply in one piece, because a streamed one loses the model's refusal.
     # Other classes may not accept this argument.

@@ -10,7 +10,7 @@ from langchain_core.runnables.base import RunnableBindingBase
 from langchain_core.tools import BaseTool
 
 from ..errors import A2AError
-from .failures import Reason, RecoverableError
+from .failures import RecoverableError
 
 # A chat model. It may be inside a wrapper, such as the one that `.with_retry()` makes.
 Model = Runnable[LanguageModelInput, BaseMessage]
@@ -43,10 +43,10 @@ def with_tools(model: Model, tools: Tools) -> Model:
 
 def _cannot_bind(tools: Tools) -> A2AError:
     message = "the model has no working bind_tools: pass a chat model that can call tools"
-    # If a model cannot call tools, the writer calls the first one for it. With only one tool,
-    # that loses nothing. With more, the others would never run, and nobody would notice.
+    # If a model cannot call tools, the writer calls each source for it. With only one tool,
+    # that loses nothing. With more, a tool that is not a source would never run.
     if len(tools) == 1:
-        return RecoverableError(message, reason=Reason.TOOLS_REFUSED)
+        return RecoverableError(message)
     return A2AError(message)
 
 

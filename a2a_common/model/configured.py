@@ -8,14 +8,14 @@ from langchain_openai import ChatOpenAI
 from pydantic import SecretStr
 
 from ..network import MODEL_IDLE_SECONDS, PooledTransport
-from ..settings import DEFAULT_GATEWAY_MODEL, OPENAI_URL, settings
+from ..settings import OPENAI_URL, settings
 
 
 class ConfiguredModel(ChatOpenAI):
     """A `ChatOpenAI` made from our settings. When it fails, we can name the setting to fix."""
 
 
-def chat_model(config: RunnableConfig | None = None, *, retries: int = 0) -> ChatOpenAI:
+def chat_model(config: RunnableConfig | None = None, *, retries: int = 2) -> ChatOpenAI:
     """The model that the settings name.
 
     Args:
@@ -24,17 +24,12 @@ def chat_model(config: RunnableConfig | None = None, *, retries: int = 0) -> Cha
     """
     env = settings(needs_model=True)
     wanted = ensure_config(config)["configurable"]
-    name = wanted.get("model") or env.openai_model
-
-    temperature = env.openai_temperature
-    if temperature is None and name == DEFAULT_GATEWAY_MODEL:
-        temperature = 0  # other models get none, because some of them refuse it
 
     model = _build(
-        name=name,
+        name=wanted.get("model") or env.openai_model,
         base_url=env.openai_base_url or OPENAI_URL,
         api_key=env.openai_api_key or "none",  # a local server needs no key, but ChatOpenAI does
-        temperature=temperature,
+        temperature=env.openai_temperature,
         timeout=env.a2a_timeout,
         retries=retries,
         use_responses_api=env.uses_responses_api,
@@ -65,6 +60,7 @@ def _build(
         timeout=timeout,
         max_retries=retries,
         use_responses_api=use_responses_api,
+        store=False if use_responses_api else None,  # or the provider keeps each conversation
         http_client=httpx.Client(transport=transport, auth=login, follow_redirects=True),
         http_async_client=httpx.AsyncClient(transport=transport, auth=login, follow_redirects=True),
         # Our transport handles proxies, so these two turn off ChatOpenAI's own handling.

@@ -4,7 +4,6 @@ A provider's words can hold a key or an account's name, so they go only to our o
 """
 
 import re
-from enum import Enum, auto
 
 import httpx
 import openai
@@ -12,14 +11,14 @@ import pydantic
 from langchain_core import exceptions as langchain
 from openai.types.responses import ResponseError
 
-from ..errors import A2AError, Status
-from ..network_errors import local_fault, retry_after
-from .advice import CHECK_THE_URL, MEANING_OF_STATUS, advice_for
+from ..errors import A2AError
+from ..network import local_fault
+from .advice import MEANING_OF_STATUS, OTHER_ADVICE, advice_for
 
 DECLINED = "the model declined to answer: reword the request"
-NO_TEXT = "the model sent no text, or a tool call that cannot be used: try another model"
+NO_TEXT = "the model sent no text, raw markup, or a tool call that cannot run: try another model"
+SOME_CALLS_BROKEN = "some of the model's calls cannot run, so none was made: try another model"
 CUT_OFF = "the model's answer was cut off: ask for less"
-PROVIDER_FAILED = "the model's provider reported a failure: read its words in the log"
 
 TIMED_OUT = (TimeoutError, openai.APITimeoutError, langchain.ModelTimeoutError)
 UNREACHABLE = (
@@ -50,25 +49,13 @@ STATUS_OF_ERROR = {
 }
 
 MENTIONS_TOOLS = re.compile(r"\btools?(\b|_)")  # tool, tools and tool_choice, but not toolkit
-# How providers say that the model tried to call a tool, and got the syntax wrong.
-BROKEN_CALL = re.compile("use_failed|failed to call|call validation|parse|parsing|malformed")
-
-
-class Reason(Enum):
-    """Why a request failed, when a simpler request with no tools may still work."""
-
-    TOOLS_REFUSED = auto()  # the provider refused the tools, or the earlier calls in the thread
-    GARBLED_REPLY = auto()  # the reply was blank or cut off, or its tool call was broken
 
 
 class RecoverableError(A2AError):
-    """The only kind of error that does not end the writer's run. See research/turn.py."""
+    """The model refused its tools or garbled its reply, so a request with no tools may still work.
 
-    def __init__(
-        self, message: str, status: Status = "failed", *, reason: Reason = Reason.GARBLED_REPLY
-    ) -> None:
-        super().__init__(message, status)
-        self.reason = reason
+    This is the only kind of error that does not end the writer's run. See research/turn.py.
+    """
 
 
 def explain(error: Exception, *, from_settings: bool) -> A2AError:
@@ -86,10 +73,7 @@ def explain(error: Exception, *, from_settings: bool) -> A2AError:
     if _is_a_refusal(error):
         return A2AError(DECLINED, "rejected", http=422)
     if _is_an_unreadable_reply(error):
-        return RecoverableError(NO_TEXT, "empty", reason=Reason.GARBLED_REPLY)
-
-    if _failed_response(error):
-        return A2AError(PROVIDER_FAILED)
+        return RecoverableError(NO_TEXT, "empty")
 
     kind = type(error).__name__
     if status := getattr(error, "status_code", None):
@@ -99,8 +83,7 @@ def explain(error: Exception, *, from_settings: bool) -> A2AError:
             return _explain_status(f"the model raised {kind}", status, error, from_settings)
 
     # We do not know this error, so we do not guess. It ends the run.
-    advice = CHECK_THE_URL if from_settings else ""
-    return A2AError(f"the model raised an error ({kind}) and gave no chat reply{advice}")
+    return A2AError(f"the model raised an error ({kind}) and gave no chat reply{OTHER_ADVICE}")
 
 
 def _explain_status(message: str, status: int, error: Exception, from_settings: bool) -> A2AError:
@@ -109,17 +92,13 @@ def _explain_status(message: str, status: int, error: Exception, from_settings: 
         status = 402  # OpenAI sends 429 for this, but waiting would not help
 
     if status in BUSY_STATUSES:
-        response = getattr(error, "response", None)  # not every library's error has one
-        wait = retry_after(getattr(response, "headers", {}))
-        return A2AError("the model is busy: try again shortly", http=503, retry_after=wait)
+        return A2AError("the model is busy: read its words in the log")
 
     message += MEANING_OF_STATUS.get(status, "") + advice_for(status, words, from_settings)
 
-    if not _may_be_about_the_tools(status, words):
-        return A2AError(message)
-    if BROKEN_CALL.search(words):
-        return RecoverableError(message, reason=Reason.GARBLED_REPLY)
-    return RecoverableError(message, reason=Reason.TOOLS_REFUSED)
+    if _may_be_about_the_tools(status, words):
+        return RecoverableError(message)
+    return A2AError(message)
 
 
 def _may_be_about_the_tools(status: int, words: str) -> bool:

@@ -7,11 +7,9 @@ from typing import Any
 from langchain_core.messages import AIMessage
 
 from ..errors import A2AError
-from ..log import excerpt, log
 from .binding import Tools, names_of
-from .failures import CUT_OFF, DECLINED, NO_TEXT, Reason, RecoverableError
-from .markup import strip_reasoning
-from .printed_calls import prints_a_call
+from .failures import CUT_OFF, DECLINED, NO_TEXT, SOME_CALLS_BROKEN, RecoverableError
+from .markup import has_a_raw_tag, prints_a_call, strip_reasoning
 
 # A reply's metadata says why the model stopped. Each provider has its own key and its own words.
 STOP_REASON_KEY = re.compile("(?i)(finish|stop|done)_?reason")  # finish_reason, stopReason
@@ -23,19 +21,15 @@ STOPPED_FOR_A_CALL = re.compile("tool_|function_call")
 
 LOOKS_BLANK = re.compile(r"[\s\u200b-\u200f\u2060\ufeff]*")  # spaces, and characters with no width
 
-# We add this key to a reply's metadata once we have stripped its reasoning. The server reads the
-# reply again, and stripping twice could cut into the answer.
-STRIPPED = "markup_stripped"
-
 
 def cleaned(reply: AIMessage) -> AIMessage:
-    """The reply as the graph should keep it: only its valid tool calls, or only its answer."""
+    """The reply as the graph should keep it: only its tool calls, or only its answer."""
     text = text_of(reply)  # this raises if the reply is refused or cut off, even if it has calls
 
+    if reply.invalid_tool_calls and reply.tool_calls:
+        raise A2AError(SOME_CALLS_BROKEN, "empty")
     if reply.invalid_tool_calls:
-        names = [call["name"] for call in reply.invalid_tool_calls]
-        log.info("dropping calls whose arguments are not JSON: %s", excerpt(str(names)))
-        return AIMessage("", tool_calls=reply.tool_calls, usage_metadata=reply.usage_metadata)
+        raise RecoverableError(NO_TEXT, "empty")
 
     if reply.tool_calls:
         # Text beside a call is not an answer, so we drop it. But some providers give a list of
@@ -44,30 +38,27 @@ def cleaned(reply: AIMessage) -> AIMessage:
         # With no id, LangGraph gives it a new one, so it cannot replace an earlier message.
         return reply.model_copy(update={"content": content, "id": None})
 
-    return AIMessage(text, usage_metadata=reply.usage_metadata, response_metadata={STRIPPED: True})
+    return AIMessage(text, usage_metadata=reply.usage_metadata)
 
 
 def require_answer(reply: AIMessage, tools: Tools) -> None:
     """Raise unless the reply is prose: not blank, and not a tool call in any form."""
     if reply.tool_calls or not reply.text or prints_a_call(reply.text, names_of(tools)):
-        raise RecoverableError(NO_TEXT, "empty", reason=Reason.GARBLED_REPLY)
+        raise RecoverableError(NO_TEXT, "empty")
 
 
 def text_of(reply: AIMessage) -> str:
-    """The answer, without the reasoning before it. Blank if the model meant to call a tool."""
-    if reply.response_metadata.get(STRIPPED):
-        return reply.text
-
+    """The answer, without the reasoning before it. Blank if the text is not an answer."""
     why_it_stopped = _stop_reasons(reply)
     if reply.additional_kwargs.get("refusal") or STOPPED_BY_REFUSAL.search(why_it_stopped):
         raise A2AError(DECLINED, "rejected", http=422)
     if STOPPED_EARLY.search(why_it_stopped):
-        raise RecoverableError(CUT_OFF, reason=Reason.GARBLED_REPLY)
+        raise RecoverableError(CUT_OFF)
     if STOPPED_FOR_A_CALL.search(why_it_stopped):
         return ""  # "Let me look that up" is not an answer
 
-    text = strip_reasoning(_final_messages(reply)).strip()
-    if LOOKS_BLANK.fullmatch(text):
+    text = strip_reasoning(_final_messages(reply))
+    if LOOKS_BLANK.fullmatch(text) or has_a_raw_tag(text):
         return ""
     return text.encode(errors="replace").decode()  # half of an emoji becomes "?"
 

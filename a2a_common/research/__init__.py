@@ -6,10 +6,8 @@ is the work on its latest request. In a **round**, the model asks for tool calls
 rule.py        the rule itself: no research, no brief
 results.py     does one tool result count as research?
 dicts.py       reads a tool's result back as a dict
-rewording.py   does a reply only reword earlier research?
-words.py       which words of a request may name a topic?
 turn.py        one turn of the writer's model
-notes.py       the thread as plain text, for a request with no tools
+notes.py       the thread as plain text, for a model or a source
 toolbox.py     the writer's tools, and which calls to them can run
 thread.py      finds things in a list of messages
 nodes.py       the graph's state, its two nodes and its branch

@@ -1,15 +1,33 @@
-"""Rewrites a thread as plain notes. A model can read these even if it cannot handle tool calls."""
+"""Rewrites a thread as plain text: as notes for a model, or as one question for a source."""
 
 from itertools import takewhile
 from typing import Any
 
 from langchain_core.messages import AnyMessage, HumanMessage, ToolMessage
 
+from ..errors import NO_RESEARCH, NoResearchError
 from ..model.binding import Tools
 from .results import is_research
-from .thread import Messages, calls_in, results_in
+from .thread import Messages, calls_in, is_answer, results_in
 
 WRITE_NOW = "Now answer the last request in plain prose, from the research above. Call no tools."
+MAX_EARLIER_REQUESTS = 5
+MAX_EARLIER_LENGTH = 300  # of each earlier text in a question
+
+
+def as_question(messages: Messages) -> str:
+    """The last request, with the chat that it follows. "Make it shorter." alone is no question."""
+    requests = [message.text for message in messages if message.type == "human"]
+    if not requests:
+        raise NoResearchError(f"{NO_RESEARCH} There is no request")
+    answers = [message.text for message in messages if is_answer(message)]
+
+    earlier = [text for text in dict.fromkeys(requests) if text != requests[-1]]
+    lines = [f"Earlier request: {text}" for text in earlier[-MAX_EARLIER_REQUESTS:]]
+    lines += [f"Last answer: {text}" for text in answers[-1:]]
+    if not lines:
+        return requests[-1]
+    return "\n".join([*(line[:MAX_EARLIER_LENGTH] for line in lines), f"Now: {requests[-1]}"])
 
 
 def as_notes(messages: Messages, sources: Tools) -> list[AnyMessage]:

@@ -6,7 +6,7 @@ from typing import Any
 
 from langchain_core.messages import ToolMessage
 
-from ..errors import FAILED_CALL_PATTERN
+from ..errors import FAILED_CALL_PATTERN, NO_RESEARCH, NoResearchError
 from ..log import excerpt
 from .dicts import as_dict
 
@@ -30,15 +30,27 @@ def is_research(result: ToolMessage) -> bool:
     return not _failed(result) and not _found_nothing(result)
 
 
-def failures_in(results: Sequence[ToolMessage]) -> str:
-    """Why these results are not research, in one line. Blank if all of them are."""
-    causes: set[str] = set()
-    for result in results:
-        if _failed(result) and result.text.strip():
-            causes.add(result.text)
-        elif not is_research(result):
-            causes.add(f"{result.name} found nothing")
-    return "; ".join(excerpt(cause, limit=MAX_CAUSE_LENGTH) for cause in sorted(causes))
+def require_success(results: Sequence[ToolMessage]) -> None:
+    """Raise unless each result is research. The error names each call that gave none."""
+    bad = [result for result in results if not is_research(result)]
+    if not bad:
+        return
+    error = NoResearchError(f"{NO_RESEARCH} {'; '.join(sorted(set(map(_why, bad))))}")
+
+    # A tool's own words can hold a password. They go in the cause, which only a log shows.
+    own_words = [result.text for result in bad if _failed(result) and not _in_our_words(result)]
+    raise error from (Exception(*own_words) if own_words else None)
+
+
+def _why(result: ToolMessage) -> str:
+    name = result.name or "a tool"
+    if _in_our_words(result):
+        return f"{excerpt(result.text, limit=MAX_CAUSE_LENGTH)} (in {name})"
+    return f"{name} failed" if _failed(result) else f"{name} found nothing"
+
+
+def _in_our_words(result: ToolMessage) -> bool:
+    return result.status == "error" and bool(FAILED_CALL_PATTERN.match(result.text))
 
 
 def _failed(result: ToolMessage) -> bool:
@@ -46,9 +58,7 @@ def _failed(result: ToolMessage) -> bool:
     if result.status == "error":
         return True
     if _is_an_answer_or_documents(result):
-        return bool(FAILED_CALL_PATTERN.match(result.text))  # only at the very start
-    if FAILED_CALL_PATTERN.search(result.text):
-        return True
+        return False
 
     fields = as_dict(result.text)
     return bool(fields.get("error")) and not _hits_in(fields)

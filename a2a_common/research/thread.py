@@ -48,19 +48,37 @@ def this_run(messages: Messages) -> list[AnyMessage]:
     run: list[AnyMessage] = []
     while earlier and (earlier[-1].type == "tool" or calls_in(earlier[-1])):
         run.insert(0, earlier.pop())
-    return run
+    return _without_repeated_failures(run)
 
 
-def unanswered_requests(messages: Messages) -> str:
-    """The last request, and any unanswered ones before it. "Try again" alone is no question."""
-    requests: list[str] = []
-    for message in reversed(messages):
-        if message.type == "human":
-            requests.insert(0, message.text)
-        elif requests and is_answer(message):
-            break
-    without_repeats = dict.fromkeys(requests)
-    return "\n".join(without_repeats)
+def _without_repeated_failures(run: Messages) -> list[AnyMessage]:
+    """A resumed run makes its failed calls again. Then only their new results count."""
+    calls = {call["id"]: call for message in run for call in calls_in(message)}
+    kept: list[AnyMessage] = []
+    later_calls: list[ToolCall] = []
+    for message in reversed(run):
+        later_calls += calls_in(message)
+        failed = calls.get(_failed_id(message))
+        if not (failed and any(_are_the_same(failed, later) for later in later_calls)):
+            kept.insert(0, message)
+    return kept
+
+
+def failed_calls(messages: Messages, tools: Tools) -> list[ToolCall]:
+    """The calls to these tools whose results are errors."""
+    ids = {_failed_id(result) for result in results_in(messages, tools)}
+    return [call for message in messages for call in calls_in(message) if call["id"] in ids]
+
+
+def _failed_id(message: AnyMessage) -> str:
+    """The id of the call that this message reports as failed. Blank for any other message."""
+    if isinstance(message, ToolMessage) and message.status == "error":
+        return message.tool_call_id
+    return ""
+
+
+def _are_the_same(one: ToolCall, other: ToolCall) -> bool:
+    return (one["name"], one["args"]) == (other["name"], other["args"])
 
 
 def without_unanswered_calls(messages: Messages) -> list[AnyMessage]:

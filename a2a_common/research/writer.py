@@ -1,4 +1,4 @@
-"""Builds the loop of writer_agent.py for any tools, prompt and model."""
+"""Builds the writer's loop for any tools, prompt and model."""
 
 from collections.abc import Sequence
 
@@ -17,10 +17,9 @@ from .turn import STEPS_PER_ROUND, Turn
 
 PROMPT = "Get the facts from your tools, then write a two-sentence brief from those facts alone."
 MAX_ROUNDS = 3  # the cap on the loop. In one round, the model asks for tool calls, and they run
-EXTRA_STEPS = 20  # for the brief, with room to spare. writer_agent.py allows the same number
+EXTRA_STEPS = 20  # for the brief, with room to spare
 RECURSION_LIMIT = STEPS_PER_ROUND * MAX_ROUNDS + EXTRA_STEPS  # LangGraph's own cap, in steps
 MAX_TASKS = 32  # how many tool calls, or requests of a `.batch`, may run at the same time
-MODEL_RETRIES = 2  # how many more times to ask the writer's own model after a failed request
 
 
 def build_writer(
@@ -34,7 +33,7 @@ def build_writer(
     """Build the writer's graph.
 
     Args:
-        tools: The sources of research. If the model skips them, the first is called for it.
+        tools: The sources of research. If the model skips them, each one is called for it.
         prompt: The system prompt.
         checkpointer: Remembers conversations.
         model: Any chat model. By default, the one in `.env`.
@@ -43,7 +42,7 @@ def build_writer(
     toolbox = Toolbox(sources=tools, others=other_tools)  # keeps the two kinds of tool apart
 
     async def write(state: WriterState, config: RunnableConfig) -> MessagesState:
-        llm = model or chat_model(config, retries=MODEL_RETRIES)
+        llm = model or chat_model(config)
         turn = Turn(llm, prompt, state, toolbox, max_rounds=MAX_ROUNDS)
         if turn.rounds_left > 0:
             reply = await turn.call_or_write()  # like `llm.bind_tools(...).ainvoke(...)`
@@ -56,7 +55,7 @@ def build_writer(
 
     builder = StateGraph(WriterState, input_schema=MessagesState, output_schema=MessagesState)
     builder.add_node("writer", writer_node(write))
-    builder.add_node("tools", tools_node(ToolNode(toolbox.all, handle_tool_errors=True)))
+    builder.add_node("tools", tools_node(ToolNode(toolbox.all)))
     builder.add_edge(START, "writer")
     builder.add_conditional_edges("writer", calls_or_end, ["tools", "writer", END])
     builder.add_edge("tools", "writer")

@@ -5,7 +5,6 @@ route.py      connects the guard to FastAPI
 guard.py      the steps around one request: read it, check it, run it, reply
 checks.py     who may ask, and for which models and hints
 deadline.py   stops a run that is too slow, or whose caller has gone
-progress.py   notices when a run may have acted, so that it is not repeated
 running.py    what goes into the graph, and what may come out
 docs_page.py  what FastAPI shows at /docs
 """

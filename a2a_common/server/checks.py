@@ -2,7 +2,7 @@
 
 import secrets
 from collections.abc import Sequence
-from typing import Annotated
+from typing import Annotated, cast
 
 from fastapi import Depends, HTTPException, Request
 from fastapi.requests import HTTPConnection
@@ -10,17 +10,20 @@ from fastapi.security import HTTPAuthorizationCredentials, HTTPBearer
 
 from ..current_request import DEPTH_HEADER
 from ..envelope import A2AMessage, parse
-from ..errors import LOOP, A2AError
+from ..errors import A2AError
+from ..log import excerpt
 from ..settings import settings
 
 # The keys that a caller may put in `hints`. They go straight into the request to the model, so
 # never accept a key such as "messages" or "model".
 ACCEPTED_HINTS = ("prompt_cache_key", "cache_control", "provider")
 MAX_DEPTH = 8  # the longest chain of agents, where each one calls the next
-OPEN_METHODS = {"GET", "HEAD", "OPTIONS"}  # these only read, so they need no token
+LOOP = "agents are calling each other in a loop"
+THIS_MACHINE = ("127.0.0.1", "::1", "testclient")  # the last one is FastAPI's `TestClient`
+PROXY_HEADERS = ("forwarded", "x-forwarded-", "x-real-ip")
 
 read_bearer = HTTPBearer(auto_error=False)  # reads the header "Authorization: Bearer <token>"
-Bearer = Annotated[HTTPAuthorizationCredentials | None, Depends(read_bearer)]
+Credentials = HTTPAuthorizationCredentials | None
 
 
 async def read_envelope(http: Request) -> A2AMessage:
@@ -30,7 +33,7 @@ async def read_envelope(http: Request) -> A2AMessage:
     return parse(await http.body())
 
 
-def check_token(bearer: HTTPAuthorizationCredentials | None) -> None:
+def check_token(bearer: Credentials) -> None:
     """If A2A_TOKEN is set, the caller must send the same token."""
     expected = settings().a2a_token
     given = bearer.credentials if bearer else ""
@@ -40,14 +43,43 @@ def check_token(bearer: HTTPAuthorizationCredentials | None) -> None:
         raise A2AError(why, "rejected", http=401)
 
 
-async def require_token_to_change(http: HTTPConnection) -> None:
-    """A FastAPI dependency. A request that can change something, such as a DELETE, is checked."""
-    if not isinstance(http, Request) or http.method in OPEN_METHODS:
-        return  # a WebSocket is not a `Request`. It starts as a GET, so it is open too
+async def check_caller(http: HTTPConnection) -> None:
+    """A caller needs the token. If there is none, it must be on this machine, behind no proxy."""
+    # `read_bearer` reads only the headers, so it works for a WebSocket too.
+    check_token(await read_bearer(cast(Request, http)))
+    if settings().a2a_token:
+        return
+
+    is_forwarded = any(name.startswith(PROXY_HEADERS) for name in http.headers)
+    if is_forwarded or http.client is None or http.client.host not in THIS_MACHINE:
+        why = "with no token, only this machine may ask: set the same A2A_TOKEN on both sides"
+        raise A2AError(why, "rejected", http=401)
+
+
+async def require_caller(http: HTTPConnection) -> None:
+    """`check_caller` as a FastAPI dependency, for a route that does not reply in envelopes."""
     try:
-        check_token(await read_bearer(http))
+        await check_caller(http)
     except A2AError as error:
         raise HTTPException(error.http, error.message, {"WWW-Authenticate": "Bearer"}) from None
+
+
+async def _checked_bearer(
+    http: Request, bearer: Annotated[Credentials, Depends(read_bearer)]
+) -> Credentials:
+    await require_caller(http)
+    return bearer
+
+
+# A route with an argument of this type refuses a stranger before it runs.
+Bearer = Annotated[Credentials, Depends(_checked_bearer)]
+
+
+def check_fields(request: A2AMessage) -> None:
+    """If we ignored a field, we could answer a different question from the one that was asked."""
+    if request.model_extra:
+        names = excerpt(", ".join(request.model_extra))
+        raise A2AError(f"unknown fields: {names}. Update this server first", "rejected", http=422)
 
 
 def check_model_and_hints(request: A2AMessage, models: Sequence[str]) -> None:

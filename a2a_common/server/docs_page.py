@@ -5,9 +5,9 @@ from typing import Any
 from fastapi import Depends
 
 from ..envelope import A2AMessage
-from .checks import OPEN_METHODS, read_bearer
+from .checks import read_bearer
 
-FAILURE_CODES = (400, 401, 415, 422, 502, 503, 504, 508)
+FAILURE_CODES = (400, 401, 415, 422, 502, 504, 508)
 EXAMPLE_REQUEST = {"sender": "test", "message": "What is A2A?"}
 
 
@@ -21,7 +21,6 @@ def describe_envelope(options: dict[str, Any]) -> None:
     options["openapi_extra"] = options["openapi_extra"] or example
 
 
-def show_token_box(options: dict[str, Any], methods: set[str]) -> None:
-    """Let the reader type a token, if the route needs one."""
-    if methods - OPEN_METHODS:
-        options["dependencies"].append(Depends(read_bearer))
+def show_token_box(options: dict[str, Any]) -> None:
+    """Let the reader type a token."""
+    options["dependencies"].append(Depends(read_bearer))

@@ -4,7 +4,7 @@ FastAPI builds each route from the router's `route_class`. Ours adds two layers:
 
     Guard.handle          before FastAPI reads the request: the token, the limits, the deadline
       FastAPI             runs your app's own dependencies, and makes the function's arguments
-        _wrap_function    fills in the trace id, and makes the function's errors safe to send
+        _wrap_function    checks the fields, fills in the trace id, and makes errors safe to send
           your function
 """
 
@@ -19,6 +19,7 @@ from fastapi.routing import APIRoute
 
 from ..current_request import current_request
 from ..envelope import A2AMessage
+from .checks import check_fields
 from .docs_page import describe_envelope, show_token_box
 from .guard import Guard, keep_http_errors
 from .running import safe_errors
@@ -30,7 +31,7 @@ def route_class_for(guard: Guard) -> type[APIRoute]:
     class GuardedRoute(APIRoute):
         def __init__(self, path: str, endpoint: Callable[..., Any], **options: Any) -> None:
             methods = {method.upper() for method in options["methods"] or ()}
-            show_token_box(options, methods)
+            show_token_box(options)
 
             # `super().__init__` calls `get_route_handler`, so we must set this before it.
             self.is_post = "POST" in methods
@@ -65,7 +66,10 @@ def _refuse_a_stream(path: str, function: Callable[..., Any]) -> None:
 def _wrap_function(function: Callable[..., Any], name: str) -> Callable[..., Any]:
     @wraps(function)  # so FastAPI still sees the function's own arguments
     async def wrapped(**arguments: Any) -> Any:
-        _fill_in_trace_id(arguments)
+        for argument in arguments.values():
+            if isinstance(argument, A2AMessage):
+                check_fields(argument)  # only here do we know which fields the route declares
+                _fill_in_trace_id(argument)
         with safe_errors(name), keep_http_errors():
             if iscoroutinefunction(function):
                 return await function(**arguments)
@@ -74,9 +78,7 @@ def _wrap_function(function: Callable[..., Any], name: str) -> Callable[..., Any
     return wrapped
 
 
-def _fill_in_trace_id(arguments: dict[str, Any]) -> None:
+def _fill_in_trace_id(request: A2AMessage) -> None:
     """If the caller sent no trace id, the guard has made one. The function should see it."""
-    served = current_request()
-    for argument in arguments.values():
-        if served and isinstance(argument, A2AMessage):
-            argument.trace_id = served.trace_id
+    if served := current_request():
+        request.trace_id = served.trace_id

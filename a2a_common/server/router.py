@@ -1,18 +1,16 @@
 """Makes the FastAPI router of an agent."""
 
-from collections.abc import AsyncIterator, Sequence
-from contextlib import asynccontextmanager
+from collections.abc import Sequence
 from typing import Any
-from weakref import WeakSet
 
-from fastapi import APIRouter, Depends, FastAPI
+from fastapi import APIRouter, Depends, HTTPException
+from fastapi.requests import HTTPConnection
 from fastapi.routing import APIRoute
 from langchain_core.messages import HumanMessage
+from starlette.types import Receive, Scope, Send
 
 from ..envelope import VERSION, A2AMessage, validate
-from ..log import log
-from ..settings import settings
-from .checks import require_token_to_change
+from .checks import require_caller
 from .guard import Guard
 from .route import route_class_for
 from .running import Graph, final_text, run_config, run_context
@@ -28,10 +26,7 @@ def a2a_router(
     models: Sequence[str] = (),
     context: Sequence[str] = (),
 ) -> APIRouter:
-    """Serve any graph at `POST /a2a`. This is a2a_server.py's route, for a graph of your choice.
-
-    If the graph acts, for example to pay a refund, put that action in a tool or in its own node.
-    Then the server knows that it ran, and never asks the caller to try again.
+    """Serve any graph at `POST /a2a`.
 
     Args:
         graph: A compiled graph whose state has `messages`.
@@ -50,9 +45,8 @@ def a2a_router(
         result = await graph.ainvoke(question, run_config(request), **options)
         return A2AMessage(sender=name, message=final_text(result), trace_id=request.trace_id)
 
-    # Any route that you add later is an ordinary one, with no guard.
+    # Any route that you add later is an ordinary one, but it still needs the token.
     router.route_class = APIRoute
-    router.dependencies = []
     return router
 
 
@@ -61,13 +55,7 @@ def guarded_router(
 ) -> APIRouter:
     """A router that guards every POST that you add to it. It also answers `GET /a2a`."""
     validate({"sender": name, "message": "test"})  # a name that no reply can carry fails now
-    router = APIRouter(
-        route_class=route_class_for(Guard(name, models, context)),
-        # This also reaches a PUT or a DELETE, and the routes of any router that this one includes.
-        dependencies=[Depends(require_token_to_change)],
-        max_body_size=MAX_BODY_BYTES,
-        lifespan=_warn_if_no_token,
-    )
+    router = LockedRouter(max_body_size=MAX_BODY_BYTES)
 
     @router.get("/a2a")
     async def describe() -> dict[str, Any]:
@@ -80,16 +68,20 @@ def guarded_router(
             "schema": A2AMessage.model_json_schema(),
         }
 
+    # From here on, each route needs the token. So do the routes of a router that this one includes.
+    router.dependencies.append(Depends(require_caller))
+    router.route_class = route_class_for(Guard(name, models, context))
     return router
 
 
-_warned_apps: WeakSet[FastAPI] = WeakSet()  # an app with many routers needs only one warning
+class LockedRouter(APIRouter):
+    """FastAPI runs no dependency for a mounted app or a plain route, so we check those here."""
 
-
-@asynccontextmanager
-async def _warn_if_no_token(app: FastAPI) -> AsyncIterator[None]:
-    """FastAPI runs this when the server starts."""
-    if not settings().a2a_token and app not in _warned_apps:
-        _warned_apps.add(app)
-        log.warning("A2A_TOKEN is not set, so this server answers anyone who can reach it")
-    yield
+    async def handle(self, scope: Scope, receive: Receive, send: Send) -> None:
+        try:
+            await require_caller(HTTPConnection(scope))
+        except HTTPException:
+            _, found = self.matches(scope)
+            if not isinstance(found.get("route"), APIRoute):  # that kind checks for itself
+                raise
+        await super().handle(scope, receive, send)

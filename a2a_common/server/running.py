@@ -7,9 +7,10 @@ from uuid import uuid4
 
 import openai
 from langchain_core.exceptions import ModelError
-from langchain_core.messages import AIMessage, HumanMessage
+from langchain_core.messages import AIMessage, AnyMessage, HumanMessage
 from langchain_core.runnables import Runnable, RunnableConfig
-from pydantic_core import to_json
+from pydantic import TypeAdapter, ValidationError
+from pydantic_core import to_json, to_jsonable_python
 
 from ..current_request import current_request
 from ..envelope import A2AMessage
@@ -18,11 +19,11 @@ from ..log import log_traceback
 from ..model.failures import explain
 from ..model.replies import text_of
 from .deadline import deadline
-from .progress import current_watcher
 
 Graph = Runnable[Any, Any]  # any graph whose state has `messages`
 NOT_OPTIONS = {"sender", "message", "version", "status"}  # the envelope's other fields are options
 NO_ANSWER = "the graph gave no answer: it must end on an AIMessage with text"
+TWO_ANSWERS = "the graph gave two answers: its last message differs from its structured_response"
 
 
 def run_config(request: A2AMessage, thread_id: str | None = None) -> RunnableConfig:
@@ -34,13 +35,7 @@ def run_config(request: A2AMessage, thread_id: str | None = None) -> RunnableCon
 
     callers_thread = options.get("thread_id")  # None, unless you add that field to the envelope
     options["thread_id"] = thread_id or callers_thread or str(uuid4())
-    config = RunnableConfig(configurable=options)
-
-    # The guard is already watching this request: see progress.py. But a route may run its graph
-    # on a thread that cannot see context variables, so the config carries the watcher too.
-    if watcher := current_watcher.get():
-        config["callbacks"] = [watcher]
-    return config
+    return RunnableConfig(configurable=options)
 
 
 def run_context() -> dict[str, Any]:
@@ -54,7 +49,7 @@ def final_text(state: dict[str, Any]) -> str:
     if "__interrupt__" in state:  # it has paused, so its last message is only a draft
         raise A2AError(NO_ANSWER, "empty")
     if state.get("structured_response") is not None:
-        return to_json(state["structured_response"]).decode()
+        return _structured_text(state["structured_response"], state.get("messages", []))
 
     # If the graph added nothing, its last message is the caller's own question.
     last = state["messages"][-1] if state.get("messages") else None
@@ -65,6 +60,31 @@ def final_text(state: dict[str, Any]) -> str:
     if not text:
         raise A2AError(NO_ANSWER, "empty")
     return text
+
+
+def _structured_text(structured: Any, messages: list[AnyMessage]) -> str:
+    """A state does not show which part was written last. So its two answers must be the same."""
+    has_only_the_question = (
+        all(message.type == "human" for message in messages) and not messages[1:]
+    )
+    if has_only_the_question or _says_the_same(messages[-1], structured):
+        return to_json(structured).decode()
+    raise A2AError(TWO_ANSWERS)
+
+
+def _says_the_same(last: AnyMessage, structured: Any) -> bool:
+    if last.type == "tool":  # this is how `create_agent` ends if its model answers with a call
+        return last.name == type(structured).__name__ or last.text.startswith(
+            "Returning structured"
+        )
+
+    fields = to_jsonable_python(structured)
+    if isinstance(fields, dict) and last.text in fields.values():
+        return True
+    try:
+        return bool(TypeAdapter(type(structured)).validate_json(last.text) == structured)
+    except ValidationError:
+        return False
 
 
 @contextmanager

@@ -1,10 +1,10 @@
+# The researcher. Run it with A2A_TOKEN, because its callers are outside the container.
 # From the project's root: docker build -f examples/deploy/Dockerfile -t a2a-researcher:0.1 .
 FROM python:3.13-slim
 WORKDIR /app
 COPY requirements.txt .
 RUN pip install --no-cache-dir -r requirements.txt
-COPY a2a_common/ a2a_common/
-COPY a2a_server.py researcher_agent.py ./
+COPY *.py ./
 USER 10001
 EXPOSE 8000
 # Past the limit on connections, every request gets a 503. That is a busy server, not a dead one.

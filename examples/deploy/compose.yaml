@@ -12,6 +12,7 @@ services:
       OPENAI_BASE_URL: # inside a container, 127.0.0.1 is the container
       OPENAI_MODEL:
       OPENAI_TEMPERATURE:
+      OPENAI_USE_RESPONSES_API:
     deploy:
       replicas: 3
     restart: unless-stopped

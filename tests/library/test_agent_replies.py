@@ -1,16 +1,17 @@
 """What the tool makes of each reply from an agent."""
 
 import asyncio
+import gzip
 import re
 import time
-from email.utils import formatdate
 
 import httpx
 import pytest
+from calling import failure_of
 from helpers import Scripted, drip, envelope, raw_server, reply
 
 from a2a_common.client import a2a_tool
-from a2a_common.network_errors import retry_after
+from a2a_common.errors import A2AError
 from a2a_common.proxies import proxy_for
 from a2a_demo.serving import free_port
 
@@ -85,51 +86,62 @@ WRONG_REPLIES = {
     "500, no status": (envelope("disk full", 500), "HTTP 500: disk full"),
     "200, failed": (envelope("disk full", status="failed"), "HTTP 200: disk full"),
     "504": (envelope("too slow", 504, status="failed"), "HTTP 504: too slow"),
-    "bad gzip": (reply(b"{}", content_encoding="gzip"), "DecodingError"),
+    "503": (envelope("busy", 503, status="failed"), "HTTP 503: busy"),
+    "429": (reply(b"later", 429, retry_after="0"), "HTTP 429.*later"),
 }
 
 
 @pytest.mark.parametrize(("sent", "cause"), WRONG_REPLIES.values(), ids=WRONG_REPLIES)
 def test_a_wrong_reply_fails_at_once_in_few_words(peer, tool, sent, cause):
     peer.script(sent)
-    result = tool.invoke(TOOL_CALL)
-    assert result.content.startswith(FAILED) and peer.url in result.content
-    assert re.search(cause, result.content) and len(result.content) < 450
-    assert (result.status, result.artifact["status"]) == ("error", "failed")
-    assert len(peer.requests) == 1
+    with pytest.raises(A2AError, match=cause) as raised:
+        tool.invoke(TOOL_CALL)
+    message = str(raised.value)
+    assert message.startswith(FAILED) and peer.url in message and len(message) < 450
+    assert raised.value.status == "failed" and len(peer.requests) == 1
+
+
+def test_a_compressed_reply_is_never_unpacked(peer, tool):
+    peer.script(reply(gzip.compress(gzip.compress(envelope()[2])), content_encoding="gzip, gzip"))
+    assert "the reply is compressed" in failure_of(tool.invoke, QUERY)
+    assert peer.headers[0]["accept-encoding"] == "identity"
 
 
 @pytest.mark.parametrize(("http", "status"), [(401, "rejected"), (422, "rejected"), (502, "empty")])
 def test_the_peers_status_and_cause_are_kept(peer, tool, http, status):
     peer.script(envelope("the cause", http, status=status))
-    result = tool.invoke(QUERY)
+    result = failure_of(tool.invoke, QUERY)
     assert result.startswith(f"A2A call failed ({status}): ") and result.endswith("the cause")
     assert len(peer.requests) == 1
 
 
 def test_an_echo_fails_even_for_an_agent_named_writer(peer):
     peer.script(reply)
-    assert a2a_tool("writer", peer.url, "Writes.").invoke(QUERY).startswith(FAILED)
+    assert failure_of(a2a_tool("writer", peer.url, "Writes.").invoke, QUERY).startswith(FAILED)
 
 
 def test_a_sender_of_ones_own(peer):
     peer.script(envelope(), reply)
     assert researcher_at(peer.url, sender="row 3").invoke(QUERY) == "hello"
     assert peer.requests[0]["sender"] == "row 3"
-    assert researcher_at(peer.url, sender="researcher").invoke(QUERY).startswith(FAILED)  # an echo
-    assert "(sender)" in researcher_at(peer.url, sender="x" * 65).invoke(QUERY)
+    assert failure_of(researcher_at(peer.url, sender="researcher").invoke, QUERY).startswith(
+        FAILED
+    )  # an echo
+    assert "(sender)" in failure_of(researcher_at(peer.url, sender="x" * 65).invoke, QUERY)
 
 
 def test_the_longest_message_passes_and_an_endless_one_is_cut(peer, tool):
     peer.script(envelope("😀" * 1_000_000), reply(b" " * 14_000_000))
     assert len(tool.invoke(QUERY)) == 1_000_000
-    assert tool.invoke(QUERY) == FAILED + "the reply's message is too long: ask for less"
+    assert (
+        failure_of(tool.invoke, QUERY) == FAILED + "the reply's message is too long: ask for less"
+    )
 
 
 @both_ways
 def test_a_dead_peer_is_tried_three_times_and_named(ask, waits):
     port = free_port()
-    result = ask(researcher_at(f"http://127.0.0.1:{port}/a2a"))
+    result = failure_of(ask, researcher_at(f"http://127.0.0.1:{port}/a2a"))
     assert result.startswith(f"{FAILED}cannot connect to http://127.0.0.1:{port}/a2a")
     assert result.endswith(f"uvicorn a2a_server:app --port {port}")
     assert len(waits) == 2 and 0.6 < waits[0] < waits[1]
@@ -137,7 +149,7 @@ def test_a_dead_peer_is_tried_three_times_and_named(ask, waits):
 
 def test_another_dead_agent_is_not_started_like_the_researcher(waits):
     critic = a2a_tool("critic", f"http://127.0.0.1:{free_port()}/a2a", "Judges.")
-    assert critic.invoke(QUERY).endswith("Start the critic")
+    assert failure_of(critic.invoke, QUERY).endswith("Start the critic")
 
 
 @both_ways
@@ -146,7 +158,8 @@ def test_the_deadline_covers_the_whole_call(ask, write, monkeypatch):
     monkeypatch.setenv("A2A_TIMEOUT", "0.3")
     with raw_server(write) as url:
         assert (
-            ask(researcher_at(url)) == f"{FAILED}{url} timed out after 0.3 s: increase A2A_TIMEOUT"
+            failure_of(ask, researcher_at(url))
+            == f"{FAILED}{url} timed out after 0.3 s: increase A2A_TIMEOUT"
         )
 
 
@@ -155,7 +168,9 @@ def test_the_deadline_covers_the_whole_call(ask, write, monkeypatch):
 )
 def test_a_broken_connection_is_not_tried_again(sent, waits):
     with raw_server(lambda connection: connection.sendall(sent)) as url:
-        assert researcher_at(url).invoke(QUERY).startswith(f"{FAILED}the call to {url} broke")
+        assert failure_of(researcher_at(url).invoke, QUERY).startswith(
+            f"{FAILED}the call to {url} broke"
+        )
     assert waits == []
 
 
@@ -164,43 +179,7 @@ def test_a_broken_connection_is_not_tried_again(sent, waits):
     ["localhost:8000", "", "http://[x]", "http://127.0.0.1:port/a2a", "http://127.0.0.1:99999"],
 )
 def test_a_malformed_url_is_a_failed_call(url):
-    assert "check the URL" in researcher_at(url).invoke(QUERY)
-
-
-BUSY = envelope("busy", 503, status="failed")
-
-
-@pytest.mark.parametrize(
-    ("script", "tries", "ending"),
-    [
-        ([BUSY, BUSY, envelope()], 3, "hello"),
-        ([reply(b"<html>", 503), reply(b"", 429), envelope()], 3, "hello"),
-        ([BUSY, BUSY, BUSY, envelope()], 3, "HTTP 503: busy"),
-        ([reply(b"later", 429, retry_after="121"), envelope()], 1, "later"),
-    ],
-)
-def test_a_busy_peer(peer, tool, waits, script, tries, ending):
-    peer.script(*script)
-    assert tool.invoke(QUERY).endswith(ending)
-    assert len(peer.requests) == tries
-
-
-def test_retry_after_is_waited_for(peer, tool, waits):
-    peer.script(reply(b"", 429, retry_after="2"), envelope())
-    assert (tool.invoke(QUERY), waits) == ("hello", [2])
-
-
-@pytest.mark.parametrize(
-    "value",
-    ["", "soon", "-1", "nan", "inf", "Mon, 01 Jan 2001 00:00:00 GMT", "1 Jan 99999 0:0 GMT"],
-)
-def test_a_senseless_retry_after_is_ignored(value):
-    assert retry_after({"retry-after": value}) == 0
-
-
-def test_retry_after_as_a_date():
-    date = formatdate(time.time() + 3600, usegmt=True)
-    assert retry_after({"retry-after": date}) == pytest.approx(3600, abs=60)
+    assert "check the URL" in failure_of(researcher_at(url).invoke, QUERY)
 
 
 @pytest.mark.parametrize("host", ["127.0.0.1", "localhost"])
@@ -245,13 +224,15 @@ def test_no_proxy_and_an_ipv6_address(monkeypatch, entry, proxy):
 
 def test_an_unusable_proxy_is_named(monkeypatch):
     monkeypatch.setenv("ALL_PROXY", f"gopher://127.0.0.1:{free_port()}")
-    assert "cannot use the proxy" in researcher_at("http://agent.invalid/a2a").invoke(QUERY)
+    assert "cannot use the proxy" in failure_of(
+        researcher_at("http://agent.invalid/a2a").invoke, QUERY
+    )
 
 
 def test_what_goes_out(peer, monkeypatch):
     monkeypatch.setenv("A2A_TOKEN", "for-the-researcher-only")
     critic = a2a_tool("critic", peer.url, "Judges.", model="big", hints={"provider": {"a": 1}})
-    critic.invoke(QUERY, {"configurable": {"trace_id": "t-1"}})
+    failure_of(critic.invoke, QUERY, {"configurable": {"trace_id": "t-1"}})
     sent = {"sender": "writer", "message": "Why?", "version": 1, "trace_id": "t-1"}
     assert peer.requests == [sent | {"model": "big", "hints": {"provider": {"a": 1}}}]
     assert "authorization" not in peer.headers[0] and peer.headers[0]["user-agent"]
@@ -271,25 +252,29 @@ def test_a_completed_call_carries_its_envelope(peer, tool):
 
 
 def test_a_query_past_the_limit_is_not_sent(peer, tool):
-    assert tool.invoke({"query": "x" * 1_000_001}).startswith("A2A call failed (rejected)")
+    assert failure_of(tool.invoke, {"query": "x" * 1_000_001}).startswith(
+        "A2A call failed (rejected)"
+    )
     assert peer.requests == []
 
 
 def test_no_secret_is_shown(peer, caplog):
     caplog.set_level("INFO")
     peer.script(lambda _: reply(peer.headers[0], 400))
-    result = researcher_at(peer.url, token="hunter2\n").invoke(QUERY)
+    result = failure_of(researcher_at(peer.url, token="hunter2\n").invoke, QUERY)
     assert peer.headers[0]["authorization"] == "Bearer hunter2" and "Bearer ***" in result
     peer.script(reply(b"", 404))
-    result += researcher_at(peer.url.replace("//", "//me:hunter2@") + "?k=hunter2").invoke(QUERY)
-    result += researcher_at(peer.url, token="hunter2\nhunter2").invoke(QUERY)
+    result += failure_of(
+        researcher_at(peer.url.replace("//", "//me:hunter2@") + "?k=hunter2").invoke, QUERY
+    )
+    result += failure_of(researcher_at(peer.url, token="hunter2\nhunter2").invoke, QUERY)
     assert "hunter2" not in result + caplog.text and "HTTP Request: POST" in caplog.text
     assert peer.paths == ["/?k=hunter2"] and "authorization" not in peer.headers[0]
 
 
 def test_a_peers_words_stay_text(peer, tool):
     peer.script(envelope("no\n\x1b[2J\x9b", 500))
-    assert tool.invoke(QUERY).endswith(r"no\n\x1b[2J\x9b")
+    assert failure_of(tool.invoke, QUERY).endswith(r"no\n\x1b[2J\x9b")
 
 
 def test_a_trace_id_is_never_mistaken_for_a_key(peer, tool, monkeypatch):
@@ -299,7 +284,9 @@ def test_a_trace_id_is_never_mistaken_for_a_key(peer, tool, monkeypatch):
 
 
 def test_the_log_of_a_call_stays_text_and_short(peer, tool, logged):
-    tool.invoke({"query": "a\n\x1b" + "x" * 999}, {"configurable": {"trace_id": "b\n\x1b"}})
+    failure_of(
+        tool.invoke, {"query": "a\n\x1b" + "x" * 999}, {"configurable": {"trace_id": "b\n\x1b"}}
+    )
     asking, result = logged().split("\n")
     assert asking == r"[b\n\x1b] asking researcher: a\n\x1b" + "x" * 197 + "..."
     assert result.startswith(r"[b\n\x1b] researcher: rejected") and peer.requests == []
@@ -312,10 +299,14 @@ def test_a_call_on_its_own_gets_a_trace_id(peer, tool):
 
 def test_the_start_command_has_a_port_even_if_the_url_has_none(monkeypatch, waits):
     monkeypatch.setenv("HTTP_PROXY", f"http://127.0.0.1:{free_port()}")
-    assert researcher_at("http://agent.invalid/a2a").invoke(QUERY).endswith("--port 8000")
+    assert failure_of(researcher_at("http://agent.invalid/a2a").invoke, QUERY).endswith(
+        "--port 8000"
+    )
 
 
 def test_with_no_time_left_a_dead_peer_is_still_named(monkeypatch):
     monkeypatch.setenv("A2A_TIMEOUT", "5")
     monkeypatch.setattr("a2a_common.client.transport._wait_after", lambda *_: 10)
-    assert "cannot connect" in researcher_at(f"http://127.0.0.1:{free_port()}").invoke(QUERY)
+    assert "cannot connect" in failure_of(
+        researcher_at(f"http://127.0.0.1:{free_port()}").invoke, QUERY
+    )

@@ -9,7 +9,7 @@ from langchain_core.prompts import ChatPromptTemplate
 from pydantic import BaseModel
 
 from a2a_common.errors import A2AError
-from a2a_common.model import ask, ask_model, chat_model
+from a2a_common.model import ask, chat_model
 from a2a_common.research import build_writer
 
 REQUEST = {"messages": ["Write on otters."]}
@@ -28,10 +28,7 @@ REQUEST = {"messages": ["Write on otters."]}
 )
 def test_it_takes_what_a_model_takes(model, messages):
     assert asyncio.run(ask(chat_model(), messages)).text == ANSWER
-    assert asyncio.run(ask_model(messages, {})).text == ANSWER
-    assert [sent["messages"] for sent in model.requests] == [
-        [{"role": "user", "content": "Hi"}]
-    ] * 2
+    assert [sent["messages"] for sent in model.requests] == [[{"role": "user", "content": "Hi"}]]
 
 
 class Animal(BaseModel):

@@ -10,6 +10,7 @@ from contextlib import closing
 
 import psutil
 import pytest
+from calling import failure_of
 from fastapi import FastAPI, Request, Response
 from helpers import ANSWER, reply, says, serve_app, wait_until
 from processes import posix_only
@@ -94,7 +95,7 @@ def test_requests_to_a_model_share_a_connection(monkeypatch, way):
 
 def test_a_change_to_one_model_does_not_reach_the_next(model):
     chat_model().temperature = 1.5
-    assert chat_model().temperature == 0
+    assert chat_model().temperature is None
 
 
 def test_a_peer_that_restarts_between_calls(monkeypatch):
@@ -137,7 +138,7 @@ def test_a_companys_own_certificate(tmp_path, monkeypatch):
         tool = a2a_tool("peer", url + "/a2a", "Answers.")
         with pytest.raises(A2AError) as raised:
             researcher_app.invoke(QUESTION)
-        for message in (str(raised.value), tool.invoke(QUERY)):
+        for message in (str(raised.value), failure_of(tool.invoke, QUERY)):
             assert (
                 "certificate" in message and "SSL_CERT_FILE" in message and "Start" not in message
             )
@@ -153,7 +154,10 @@ resource.setrlimit(resource.RLIMIT_NOFILE, (64, 64))
 with contextlib.suppress(OSError):
     while True:
         os.dup(0)
-print(writer_tools.call_researcher.invoke({"query": "?"}))
+try:
+    writer_tools.call_researcher.invoke({"query": "?"})
+except Exception as error:
+    print(error)
 run_writer.main()
 """
 

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from datetime import date
 
 import pytest
+from calling import failure_of
 from fastapi import FastAPI
 from helpers import ASK, BRIEF, calls, graph_of, http, reply, serve_app
 from hypothesis import given
@@ -111,12 +112,14 @@ def test_calls_made_at_once_keep_their_own_values(url):
     ],
 )
 def test_a_wrong_context_is_named_and_nothing_is_sent(peer, context, cause):
-    assert ask(peer.url, context).startswith(REJECTED + cause) and peer.requests == []
+    assert failure_of(ask, peer.url, context).startswith(REJECTED + cause) and peer.requests == []
 
 
 def test_outside_a_graph_there_is_no_context(peer):
     tool = a2a_tool("researcher", peer.url, "?", context=NAMES)
-    assert tool.invoke({"query": "?"}).startswith(REJECTED + "the context has no customer_id")
+    assert failure_of(tool.invoke, {"query": "?"}).startswith(
+        REJECTED + "the context has no customer_id"
+    )
 
 
 @pytest.mark.parametrize(
@@ -148,7 +151,7 @@ def test_a_header_typed_in_utf_8(url):
 
 
 def test_a_router_with_no_context_accepts_none(url):
-    assert "does not accept customer_id" in ask(url + "/none", Customer("c-17"))
+    assert "does not accept customer_id" in failure_of(ask, url + "/none", Customer("c-17"))
     assert ask(url + "/none", Customer("c-17"), names=[]) == "null"
 
 
@@ -162,7 +165,7 @@ def test_no_model_and_no_log_sees_a_value(url, model, peer, caplog):
         try:
             return writer.invoke({"messages": ["?"]}, context=Customer("c-17"))["messages"][2].text
         finally:
-            assert len(model.requests) == 2 and "c-17" not in json.dumps(model.requests)
+            assert model.requests and "c-17" not in json.dumps(model.requests)
 
     assert write(url + "/typed") == "Known."
     for failing in (url + "/checked", peer.url):

@@ -13,7 +13,6 @@ from langgraph.checkpoint.memory import InMemorySaver
 from a2a_common.errors import A2AError
 from a2a_common.research import build_writer
 
-# No two are alike, so a brief on one topic cannot be a rewording of the research on another.
 FACTS = {
     "tides": "Lunar gravity lifts oceans twice daily.",
     "Rome": "Augustus became first emperor in 27 BC.",
@@ -23,7 +22,7 @@ topics = st.sampled_from(list(FACTS))
 TRIES = 3  # an error lasts this long, so the client's own retries do not get past it
 CLOCK = call("{}", "clock", "clock_1")
 turns = st.one_of(
-    topics.map(FACTS.get),  # from memory, from the research, or a rewording: the model cannot say
+    topics.map(FACTS.get),  # from memory, or from the research: the model cannot say
     st.sampled_from([calls(), calls(CLOCK), calls(CLOCK, call()), calls(*[call()] * 12)]),
     st.sampled_from(
         [
@@ -79,9 +78,8 @@ def hand_over():
 
 @settings(max_examples=settings().max_examples // 2)  # each example is several runs
 @given(conversation=st.lists(requests, min_size=2, max_size=3))
-def test_each_brief_follows_its_research_or_rewords_some(model, peer, tool, conversation):
+def test_each_brief_follows_its_research(model, peer, tool, conversation):
     writer = build_writer([tool], other_tools=[clock], checkpointer=InMemorySaver())
-    researched = set()
     for step in conversation:
         fact = FACTS[step["topic"]]
         errors_sent = []
@@ -95,15 +93,10 @@ def test_each_brief_follows_its_research_or_rewords_some(model, peer, tool, conv
         except A2AError as error:
             brief = None
             assert "down" in str(error) or "model" in str(error)
-        answered = any(step["up"][: len(peer.requests)])
+        answered = peer.requests and all(step["up"][: len(peer.requests)])
         if brief is not None:
             assert not errors_sent
             assert brief.type == "ai" and brief.text in FACTS.values() and not brief.tool_calls
-            if peer.requests:
-                assert answered and fact in json.dumps(model.requests[-1])
-            else:
-                assert brief.text in researched
-        if answered:
-            researched |= {fact, brief and brief.text}
+            assert answered and fact in json.dumps(model.requests[-1])
         assert len(model.requests) <= 7 + len(errors_sent[1:])
         assert len(peer.requests) <= 30 and model.refused == []

@@ -1,10 +1,9 @@
-"""People copy the core, and then rename things and delete things. The guards must hold."""
+"""People copy the library, and then rename things and delete things. The guards must hold."""
 
 import shutil
 
 import pytest
 from helpers import ANSWER, ASK, BRIEF, calls, http
-from lessons import blocks_under, type_in
 from processes import ROOT, listening
 from released import SCRIPTS
 
@@ -45,35 +44,7 @@ def test_a_rename_keeps_the_guards(copy_core, processes, model, edit, path, sett
 
     model.script(calls(), ANSWER, BRIEF)
     writer = processes.run("run_writer.py", RESEARCHER_URL=url, **{setting: "s3cret"})
-    assert writer.out() == BRIEF + "\n" and "is not set" not in server.err()
-
-
-def test_the_references_second_service(copy_core, processes, stand_in, researcher_url):
-    copy_core()
-    port = free_port()
-    for kind in ("python", "diff"):
-        for text in blocks_under("reference.md", "Add a second service", kind):
-            type_in(processes.folder, kind, text.replace("8002", str(port)))
-    listening(processes.start("-m", "uvicorn", "critic_server:app", "--port", port), port)
-
-    writer = processes.run("run_writer.py", RESEARCHER_URL=researcher_url)
-    assert writer.out().startswith("Agent-to-agent protocols let")
-    assert "researcher: completed" in writer.err() and "critic: completed" in writer.err()
-
-
-def test_the_references_new_field_reaches_the_graph(copy_core, processes, model):
-    copy_core()
-    field, send, read = blocks_under("reference.md", "Add a field", "diff")
-    type_in(processes.folder / "a2a_common", "diff", field)
-    type_in(processes.folder, "diff", send)
-    type_in(processes.folder, "diff", read)
-    url = processes.serve().url + "/a2a"
-
-    model.script(calls(), ANSWER, BRIEF)
-    assert processes.run("run_writer.py", RESEARCHER_URL=url).out() == BRIEF + "\n"
-    assert model.requests[1]["messages"][0]["content"].endswith("in this language: de")
-    assert http.post(url, json=ASK).status_code == 200  # a caller with the old envelope
-    assert model.requests[3]["messages"][0]["content"].endswith("in this language: en")
+    assert writer.out() == BRIEF + "\n"
 
 
 SERVER = """
@@ -105,7 +76,6 @@ def test_a_call_needs_no_script_and_no_research_folder(processes, tmp_path):
     processes.env["PYTHONPATH"] = ""
 
     port = free_port()
-    server = listening(processes.start("-m", "uvicorn", "mine:app", "--port", port), port)
+    listening(processes.start("-m", "uvicorn", "mine:app", "--port", port), port)
     url = f"http://127.0.0.1:{port}/a2a"
     assert processes.run("-c", CALLER.replace("a2a_common", "guards"), url).out() == "HELLO\n"
-    assert server.err().count("A2A_TOKEN is not set") == 1

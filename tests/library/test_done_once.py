@@ -1,20 +1,21 @@
-"""A busy model makes the caller try again only if the served graph has done nothing yet."""
+"""Work that may have acted is never started again."""
 
-import asyncio
+from contextlib import ExitStack
 
 import pytest
+from calling import failure_of
 from fastapi import FastAPI
-from helpers import ANSWER, call, calls, graph_of, model_error, serve_app
+from helpers import ANSWER, BRIEF, call, calls, envelope, graph_of, model_error, serve_app
 from langchain.agents import create_agent
-from langchain_core.callbacks import BaseCallbackHandler
 from langchain_core.tools import tool as as_tool
+from langgraph.checkpoint.memory import InMemorySaver
 from langgraph.graph import START, MessagesState, StateGraph
-from released import research, researcher_app
+from released import research
 
 from a2a_common.client import a2a_tool
-from a2a_common.envelope import A2AMessage
 from a2a_common.model import chat_model
-from a2a_common.server import a2a_router, final_text, guarded_router, run_config
+from a2a_common.research import build_writer
+from a2a_common.server import a2a_router
 
 BUSY = model_error(429)
 paid = []
@@ -32,7 +33,7 @@ def pay(state):
 
 
 async def pay_then_research(state, config):
-    await refund.ainvoke({})
+    pay(state)
     return await research(state, config)
 
 
@@ -46,46 +47,18 @@ def side_by_side():
     return builder.add_edge(START, "pay").add_edge(START, "research").compile()
 
 
-QUESTION = {"messages": ["Refund me."]}
-OWN_ROUTES = {
-    "its own thread": lambda graph, request: graph.ainvoke(
-        QUESTION, {"configurable": {"thread_id": request.sender}}
-    ),
-    "no config": lambda graph, request: graph.ainvoke(QUESTION),
-    "its own callbacks": lambda graph, request: graph.ainvoke(
-        QUESTION, run_config(request) | {"callbacks": []}
-    ),
-    "with no context": lambda graph, request: asyncio.get_running_loop().run_in_executor(
-        None, asyncio.run, graph.ainvoke(QUESTION, run_config(request))
-    ),
-}
-
-
-def router_for(graph, route):
-    if route == "a2a_router":
-        return a2a_router(graph, "desk", "Helps.")
-    router = guarded_router("desk", "Helps.")
-
-    @router.post("/a2a")
-    async def answer(request: A2AMessage) -> A2AMessage:
-        result = await OWN_ROUTES[route](graph, request)
-        return A2AMessage(sender="desk", message=final_text(result))
-
-    return router
-
-
-@pytest.fixture(params=["a2a_router", *OWN_ROUTES])
-def ask_served(request, monkeypatch):
-    monkeypatch.setattr("a2a_common.client.transport.FIRST_WAIT_SECONDS", 0)
+@pytest.fixture
+def desk():
+    """Serves a graph, and gives a tool that calls it."""
     paid.clear()
+    with ExitStack() as stack:
 
-    def ask(graph):
-        app = FastAPI()
-        app.include_router(router_for(graph, request.param))
-        with serve_app(app) as url:
-            return a2a_tool("desk", url + "/a2a", "Helps.").invoke({"query": "Refund me."})
+        def serve(graph):
+            app = FastAPI()
+            app.include_router(a2a_router(graph, "desk", "Helps."))
+            return a2a_tool("desk", stack.enter_context(serve_app(app)) + "/a2a", "Helps.")
 
-    return ask
+        yield serve
 
 
 ACTS = {
@@ -93,7 +66,7 @@ ACTS = {
         lambda: create_agent(chat_model(), [refund]),
         [calls(call("{}", "refund"))],
     ),
-    "a tool in the first node": (lambda: graph_of(pay_then_research), []),
+    "the first node": (lambda: graph_of(pay_then_research), []),
     "an earlier node": (lambda: in_turn(pay, research), []),
     "an earlier node of a subgraph": (lambda: graph_of(in_turn(pay, research)), []),
     "a node beside it": (side_by_side, []),
@@ -101,31 +74,51 @@ ACTS = {
 
 
 @pytest.mark.parametrize(("make", "turns"), ACTS.values(), ids=ACTS)
-def test_a_run_that_has_acted_is_not_repeated(ask_served, model, make, turns):
-    model.script(*[*turns, BUSY] * 3)
-    result = ask_served(make())
-    assert paid == [1] and "HTTP 502" in result and "may have acted" in result
+def test_a_run_that_meets_a_busy_model_is_not_repeated(desk, model, make, turns):
+    model.script(*turns, BUSY)
+    assert "HTTP 502: the model is busy" in failure_of(desk(make()).invoke, "Refund me.")
+    assert paid == [1]
 
 
-NOTHING_YET = {
-    "the researcher": lambda: researcher_app,
-    "as a subgraph": lambda: graph_of(researcher_app),
-    "an agent": lambda: create_agent(chat_model(), [refund]),
-}
-
-
-@pytest.mark.parametrize("make", NOTHING_YET.values(), ids=NOTHING_YET)
-def test_a_run_that_has_done_nothing_is_tried_again(ask_served, model, make):
+def test_the_served_graph_asks_a_busy_model_again_by_itself(desk, model):
     model.script(BUSY, BUSY, ANSWER)
-    assert ask_served(make()) == ANSWER and len(model.requests) == 3
+    assert desk(graph_of(pay_then_research)).invoke("Refund me.") == ANSWER
+    assert (paid, len(model.requests)) == ([1], 3)
 
 
-def test_the_graphs_own_callbacks_still_run(ask_served, model):
-    class Seen(BaseCallbackHandler):
-        replies = 0
+def pay_then_fail(state):
+    pay(state)
+    raise ConnectionError("the mail server is down")
 
-        def on_llm_end(self, *args, **kwargs):
-            self.replies += 1
 
-    assert ask_served(researcher_app.with_config(callbacks=[seen := Seen()])) == ANSWER
-    assert seen.replies == 1
+def test_the_first_failure_ends_a_chat_agents_run(desk, model):
+    model.script(calls(call(name="call_desk")))
+    agent = create_agent(chat_model(), [desk(graph_of(pay_then_fail))])
+    assert "the graph failed" in failure_of(agent.invoke, {"messages": ["Refund me."]})
+    assert (paid, len(model.requests)) == ([1], 1)
+
+
+@pytest.mark.parametrize("pause", [[], ["tools"]], ids=["at once", "after a pause"])
+def test_a_writer_calls_again_only_when_its_failed_run_is_resumed(desk, model, make_writer, pause):
+    model.script(calls(call(name="call_desk")))
+    writer = make_writer([desk(graph_of(pay_then_fail))], checkpointer=InMemorySaver())
+    given, thread = {"messages": ["Refund me."]}, {"configurable": {"thread_id": "1"}}
+    if pause:
+        writer.invoke(given, thread, interrupt_before=pause)
+        given = None
+
+    assert "(in call_desk)" in failure_of(writer.invoke, given, thread) and paid == [1]
+    assert "(in call_desk)" in failure_of(writer.invoke, None, thread) and paid == [1, 1]
+    assert len(model.requests) == 1
+
+
+def test_a_call_beside_a_failed_one_is_stored_and_not_repeated(model, peer, tool):
+    paid.clear()
+    writer = build_writer([tool], other_tools=[refund], checkpointer=InMemorySaver())
+    model.script(calls(call(), call("{}", "refund", "2")), BRIEF)
+    peer.script(envelope("disk full", 500), envelope(ANSWER))
+    thread = {"configurable": {"thread_id": "1"}}
+    assert "disk full" in failure_of(writer.invoke, {"messages": ["Refund me."]}, thread)
+
+    texts = [message.text for message in writer.invoke(None, thread)["messages"]]
+    assert texts[3:] == ["Paid.", "", ANSWER, BRIEF] and paid == [1] and model.refused == []

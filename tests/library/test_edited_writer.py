@@ -1,12 +1,13 @@
-"""People edit writer_agent.py. Its loop must still end, and their numbers must count."""
+"""People edit the released writer_agent.py. Its loop must end, and their numbers must count."""
 
 import asyncio
 
 import pytest
 from helpers import BRIEF, calls, with_tools
 from langchain_core.runnables import RunnableConfig
-from langgraph.errors import GraphRecursionError
 from writers import flat_writer
+
+from a2a_common.errors import NoResearchError
 
 REQUEST = {"messages": ["Write on otters."]}
 BRANCH = 'builder.add_conditional_edges("writer", calls_or_end, ["tools", "writer", END])'
@@ -19,11 +20,11 @@ builder.add_edge("critic", "writer")
 """
 
 
-@pytest.mark.parametrize(("config", "requests"), [({}, 13), ({"recursion_limit": 40}, 20)])
+@pytest.mark.parametrize(("config", "requests"), [({}, 12), ({"recursion_limit": 42}, 20)])
 def test_a_critic_that_is_never_content_is_stopped(model, tool, config, requests):
-    """Its feedback is a new request, so MAX_ROUNDS starts again. A caller's own limit wins."""
+    """Its feedback is a new request, so MAX_ROUNDS starts again, until no research fits."""
     model.script(calls(), BRIEF)
-    with pytest.raises(GraphRecursionError):
+    with pytest.raises(NoResearchError):
         flat_writer([tool], edits=[(BRANCH, CRITIC)]).invoke(REQUEST, config)
     assert len(model.requests) == requests
 

@@ -7,9 +7,9 @@ import runpy
 import socket
 from contextlib import ExitStack
 from importlib.metadata import version
-from pkgutil import resolve_name
 
 import pytest
+from calling import failure_of
 from fastapi import FastAPI
 from helpers import BRIEF, call, calls, envelope, http, says, serve_app, wait_until
 from langchain.agents import create_agent
@@ -17,16 +17,15 @@ from langchain_core.messages import AIMessage
 from langgraph.graph import START, MessagesState, StateGraph
 from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTraceServiceRequest
 from processes import ROOT
-from released import a2a_server, researcher_app
+from released import a2a_server
 
 from a2a_common.client import a2a_tool
-from a2a_common.envelope import A2AMessage
 from a2a_common.errors import A2AError
 from a2a_common.model import chat_model
+from a2a_common.research import build_writer
 from a2a_common.server import a2a_router
 from a2a_demo.serving import free_port, serve_in_background
 from examples import more_agents
-from writer_agent import build_writer, writer_app
 
 
 def test_a_third_agent(example):
@@ -98,57 +97,17 @@ PAY, ASK_ORDERS = call(name="call_payments", id="a"), call(name="call_orders", i
     ids=["together", "in turn"],
 )
 def test_the_desks_error_names_the_calls_that_succeeded(model, peer, provider, turns):
-    stop = runpy.run_path(str(ROOT / "examples/support_desk.py"))["stop_at_a_failed_call"]
+    guards = runpy.run_path(str(ROOT / "examples/support_desk.py"))["GUARDS"]
     tools = [a2a_tool("payments", provider.url, "Pays."), a2a_tool("orders", peer.url, "Looks.")]
     provider.script(envelope("Paid.", sender="payments"))
     peer.script(envelope("disk full", 500))
     model.script(*turns)
     with pytest.raises(A2AError) as raised:
-        create_agent(chat_model(), tools, middleware=[stop]).invoke({"messages": ["Refund me."]})
+        create_agent(chat_model(), tools, middleware=guards).invoke({"messages": ["Refund me."]})
     assert str(raised.value) == (
         "call_payments succeeded, so do not repeat it. "
         f"A2A call failed (failed): {peer.url} answered HTTP 500: disk full"
     )
-
-
-def test_a_follow_up_needs_no_research(example):
-    code, out = example("follow_ups")
-    _, asking, done, brief, _, shorter = out.splitlines()
-    assert (code, asking, done) == (0, "  call_researcher...", "  call_researcher: success")
-    assert brief.startswith(shorter) and 0 < len(shorter) < len(brief)
-
-
-def test_our_own_researcher_passes_the_check(example, researcher_url, model):
-    assert example("check_agent", researcher_url) == (0, "ok: its envelope matches ours\n")
-    assert model.requests == []
-
-
-DRIFTS = {
-    "version": (lambda about, *_: about.update(version=2), 1, "version 2"),
-    "renamed": (lambda _, f, __: f.update(body=f.pop("message")), 1, "`message` is missing"),
-    "retyped": (lambda _, f, __: f.update(message={"type": "array"}), 1, "`message` is ['array']"),
-    "a new status": (lambda _, f, __: f["status"]["enum"].append("working"), 1, "`status`"),
-    "now required": (lambda _, __, needs: needs.append("trace_id"), 1, "`trace_id` is required"),
-    "now optional": (lambda _, __, needs: needs.remove("message"), 1, "`message` is optional"),
-    "added": (lambda _, f, __: f.update(cost={"type": "number"}), 0, "warning: `cost`"),
-    "respelled": (lambda _, f, __: f.update(model={"type": ["null", "string"]}), 0, "ok"),
-    "no schema": (lambda about, *_: about.clear(), 1, "no version and schema"),
-}
-
-
-@pytest.mark.parametrize(("change", "code", "shown"), DRIFTS.values(), ids=DRIFTS)
-def test_the_check_names_each_drift(example, change, code, shown):
-    about, app = {"version": 1, "schema": (schema := A2AMessage.model_json_schema())}, FastAPI()
-    change(about, schema["properties"], schema["required"])
-    app.get("/a2a")(lambda: about)
-    with serve_app(app) as url:
-        result = example("check_agent", url + "/a2a")
-    assert result[0] == code and shown in result[1]
-
-
-def test_the_check_names_a_dead_address(example):
-    code, out = example("check_agent", url := f"http://127.0.0.1:{free_port()}/a2a")
-    assert code == 1 and f"cannot reach {url}" in out
 
 
 def test_one_trace_spans_both_processes(processes, stand_in):
@@ -192,10 +151,12 @@ def test_a_server_that_sheds_load_passes_the_images_health_check(processes, mode
             crowd.enter_context(socket.create_connection(("127.0.0.1", port)))
         wait_until(lambda: http.get(url + "/a2a").status_code == 503)
         assert health() == 0
-        assert "overloaded" in a2a_tool("researcher", url + "/a2a", "?").invoke({"query": "?"})
+        assert "overloaded" in failure_of(
+            a2a_tool("researcher", url + "/a2a", "?").invoke, {"query": "?"}
+        )
 
 
-def test_langgraph_json_names_both_graphs():
-    graphs = json.loads((ROOT / "langgraph.json").read_text())["graphs"]
-    found = {name: resolve_name(at[2:].replace(".py:", ":")) for name, at in graphs.items()}
-    assert found == {"researcher": researcher_app, "writer": writer_app}
+def test_compose_passes_on_each_setting_of_the_researcher():
+    names = re.findall(r"(?m)^(\w+)=", (ROOT / ".env.example").read_text("utf-8"))
+    compose = (ROOT / "examples/deploy/compose.yaml").read_text("utf-8")
+    assert [name for name in names if f" {name}:" not in compose] == ["RESEARCHER_URL"]

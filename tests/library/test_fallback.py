@@ -138,7 +138,8 @@ def test_a_long_message_does_not_hide_a_broken_call(model, peer, tool):
     writer.invoke(REQUEST, THREAD)
     model.script(with_tools(model_error(400, "tool_use_failed", "x" * 400)))
     writer.invoke({"messages": ["Now Rome."]}, THREAD)
-    assert [request["message"] for request in peer.requests] == ["otters?", "Now Rome."]
+    question = f"Earlier request: Write on otters.\nLast answer: {BRIEF}\nNow: Now Rome."
+    assert [request["message"] for request in peer.requests] == ["otters?", question]
 
 
 def test_a_model_that_takes_no_stream_argument(tool):

@@ -1,4 +1,4 @@
-"""Markup is stripped where a model puts it, and answers about markup come back whole."""
+"""Reasoning at the start is stripped, other markup is refused, and a mention is left alone."""
 
 import pytest
 from helpers import ASK, calls, envelope, http, says
@@ -6,6 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from a2a_common.errors import A2AError
+from a2a_common.model.markup import REASONING_TAGS, strip_reasoning
 from a2a_common.research import build_writer
 
 
@@ -50,13 +51,14 @@ def both(researcher_url, model, peer, tool):
         '{"model": "Llama 3", "parameters": "70B"}',
         '```json\n{"model": "Llama 3", "parameters": "70B"}\n```',
         '{"name": "llama-3", "parameters": "70B"}',
-        '{"name": "resnet", "parameters": {"layers": 50}, "year": 2015}',
         '[{"claim": "Tides are lunar", "arguments": ["gravity"]}]',
         'Send this:\n```json\n{"name": "get_weather", "arguments": {}}\n```\nThen wait.',
         'Qwen prints:\n```\n<tool_call>\n{"name": "get_weather"}\n</tool_call>\n```',
         "The closing tag is:\n```\n</think>\n```\nIt ends the reasoning.",
-        "It prints <think>hm.</think>Yes, and you strip that.",
+        "<thinking> tags are no proof. It is a myth that text after </thinking> is right.",
+        "It mentions </think> " * 2500 + "many times.",
     ],
+    ids=lambda text: text[:40],
 )
 def test_a_mention_is_prose(both, text):
     assert both(text) == (text, text)
@@ -69,24 +71,15 @@ HARMONY = "<|channel|>analysis<|message|>hm<|end|><|start|>assistant<|channel|>f
     "sent",
     [
         f"{HARMONY}The Moon.",
-        f"{HARMONY}The Moon.<|return|>",
         "<|start|>assistant<|channel|>final<|message|>The Moon.",
-        "analysisThey ask.assistantfinalThe Moon.",
         "<|channel>thought\nhm\n<channel|>The Moon.",
         "[THINK]hm[/THINK]The Moon.",
-        "<think>Use `tides`</think>The Moon.",
-        "They ask (why)</think>The Moon.",
-        "They ask why.\n</think>\n\nThe Moon.",
-        "They ask why. </think>\nThe Moon.",
+        "<think>Use `tides`.</think>The Moon.",
         "<think>Is `</think>` a tag?</think>The Moon.",
     ],
 )
 def test_reasoning_is_stripped(both, sent):
     assert both(sent) == ("The Moon.", "The Moon.")
-
-
-def test_it_is_stripped_once(both):
-    assert both("<think>hm</think>Close it:\n</think>\nSo.") == ("Close it:\n</think>\nSo.",) * 2
 
 
 @pytest.mark.parametrize(
@@ -102,6 +95,14 @@ def test_it_is_stripped_once(both):
         ('[{"type": "function", "function": {"name": "lookup", "arguments": "{}"}}]', "empty"),
         (says("Let me look that up.", "tool_calls"), "empty"),
         ("\u200b", "empty"),
+        (f"{HARMONY}The Moon.<|return|>", "empty"),
+        ("analysisThey ask.assistantfinalThe Moon.", "empty"),
+        ("They ask (why)</think>The Moon.", "empty"),
+        ("They ask why.\n</think>\n\nThe Moon.", "empty"),
+        ("They ask why. </think>\nThe Moon.", "empty"),
+        ("<think>, unlike </think>, opens a block.", "empty"),
+        ("<think>hm</think>Close it:\n</think>\nSo.", "empty"),
+        ("<think>a</think> <thinking>b</thinking>The Moon.", "empty"),
         ("<think>hm</think>\ufeff \u2060\n", "empty"),
         (says("Half", "content_filter: RECITATION"), "rejected"),
         (says("Half", "SAFETY"), "rejected"),
@@ -113,7 +114,7 @@ def test_no_answer(both, sent, status):
 
 
 MARKUP = ["<think>", "</think>", "[THINK]", "[/THINK]", "<|channel|>", "<channel|>", "<|end|>"]
-MARKUP += ["<|channel|>final<|message|>", "assistantfinal", "<tool_call>", "[TOOL_CALLS]"]
+MARKUP += ["<|message|>", "assistantfinal", "<tool_call>", "[TOOL_CALLS]"]
 MARKUP += ["<function=search>", '{"name": "search", "arguments": {}}', 'search(topic="x")']
 words = st.lists(st.sampled_from(["It", "prints", "the", "tag,", "or:", "潮汐"]), min_size=1)
 mention = st.builds(
@@ -133,3 +134,11 @@ sentence = st.builds(
 def test_any_sentence_that_mentions_markup_comes_back_whole(both, sentences, gap):
     text = gap.join(sentences)
     assert both(text) == (text, text)
+
+
+@given(st.lists(st.sampled_from([*MARKUP, " ", "\n", "`", "The Moon."])).map("".join))
+def test_only_a_block_at_the_very_start_is_ever_cut(text):
+    answer, text = strip_reasoning(text), text.strip()
+    cut = text.removesuffix(answer).strip()
+    assert text.endswith(answer)
+    assert not cut or any(cut.startswith(a) and cut.endswith(b) for a, b in REASONING_TAGS)

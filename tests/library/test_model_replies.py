@@ -4,6 +4,7 @@ import re
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
+from calling import failure_of
 from helpers import ANSWER, ASK, RAW, drip, http, model_error, raw_server, reply, says, wait_until
 from released import researcher_app
 
@@ -21,8 +22,6 @@ ABOUT_TAGS = "Some models wrap their reasoning in <think> and </think> tags."
 ANSWERS = {
     "blocks": (says(BLOCKS), ANSWER),
     "think": (f"<think>\nhm\n</think>\n\n{ANSWER}", ANSWER),
-    "closing tag only": (f"hm\nhm</think>{ANSWER}", ANSWER),
-    "thinks twice": (f"\n<think>a</think> <thinking>b</thinking>{ANSWER}", ANSWER),
     "about the tags": (ABOUT_TAGS, ABOUT_TAGS),
     "its own finish reason": (says(ANSWER, "eos_token"), ANSWER),
     "half an emoji": ("otter \ud83e", "otter ?"),
@@ -48,7 +47,12 @@ FAILURES = {
     "length, no text": (says(None, "length"), 502, "failed", "cut off"),
     "error": (says("Half", "error"), 502, "failed", "cut off"),
     "MAX_TOKENS": (says("Half", "MAX_TOKENS"), 502, "failed", "cut off"),
-    "400": (model_error(400), 502, "failed", "400.*OPENAI_TEMPERATURE"),
+    "400": (
+        model_error(400),
+        502,
+        "failed",
+        "400, so it refused the request: read its words in the log$",
+    ),
     "401": (model_error(401), 502, "failed", "401.*OPENAI_API_KEY.*shell wins over .env"),
     "too long": (model_error(400, "context_length_exceeded"), 502, "failed", "long.*new thread"),
     "402": (model_error(402), 502, "failed", "billing"),
@@ -62,37 +66,38 @@ FAILURES = {
     "403": (model_error(403), 502, "failed", "403.*OPENAI_API_KEY"),
     "404": (model_error(404), 502, "failed", "404.*OPENAI_MODEL.*/v1"),
     "404 as text": (reply(b"404 page not found", 404), 502, "failed", "404.*/v1"),
-    "500": (model_error(500), 502, "failed", "500.*OPENAI_BASE_URL"),
-    "200 with an error": (model_error(200), 502, "failed", "an error.*OPENAI_BASE_URL"),
-    "HTML": (reply(b"<html>", content_type="text/html"), 502, "failed", "no chat reply.*/v1"),
+    "500": (model_error(500), 502, "failed", "500.*in the log"),
+    "200 with an error": (
+        model_error(200),
+        502,
+        "failed",
+        "an error.*: read its words in the log$",
+    ),
+    "HTML": (reply(b"<html>", content_type="text/html"), 502, "failed", "no chat reply"),
     "no choices": (reply({"choices": []}), 502, "failed", "no chat reply"),
     "null choices": (reply({"choices": None}), 502, "failed", "no chat reply"),
     "null message": (reply({"choices": [{"message": None}]}), 502, "failed", "no chat reply"),
     "a user's message": (says("hi", role="user"), 502, "failed", "no chat reply"),
     "no quota": (model_error(429, "insufficient_quota"), 502, "failed", "billing"),
-    "429": (model_error(429), 503, "failed", "busy"),
-    "503": (model_error(503), 503, "failed", "busy"),
+    "429": (model_error(429), 502, "failed", "busy"),
+    "503": (model_error(503), 502, "failed", "busy"),
 }
 
 
 @pytest.mark.parametrize(("sent", "code", "status", "cause"), FAILURES.values(), ids=FAILURES)
-def test_a_failure_is_named_after_one_request(researcher_url, model, sent, code, status, cause):
+def test_a_failure_is_named(researcher_url, model, sent, code, status, cause):
     model.script(sent)
     response = http.post(researcher_url, json=ASK)
     assert (response.status_code, response.json()["status"]) == (code, status)
     assert re.search(cause, response.json()["message"]) and RAW not in response.text
-    assert len(model.requests) == 1 and "retry-after" not in response.headers
+    assert len(model.requests) == (3 if sent[0] in (429, 500, 503) else 1)
+    assert "retry-after" not in response.headers
 
 
 def test_the_graph_alone_raises_for_no_text(model):
     model.script(" ")
     with pytest.raises(A2AError, match="no text"):
         researcher_app.invoke(QUESTION)
-
-
-def test_retry_after_is_passed_on(researcher_url, model):
-    model.script(model_error(429, retry_after="7"))
-    assert http.post(researcher_url, json=ASK).headers["retry-after"] == "7"
 
 
 def test_the_providers_words_are_logged_without_the_key(researcher_url, model, logged, monkeypatch):
@@ -116,7 +121,9 @@ def test_no_model(researcher_url, monkeypatch, url, cause):
 def test_the_servers_504_arrives_before_the_caller_gives_up(researcher_url, model, monkeypatch):
     monkeypatch.setenv("A2A_TIMEOUT", "5")
     model.script(model.hang)
-    result = a2a_tool("researcher", researcher_url, "Answers.").invoke({"query": "Why?"})
+    result = failure_of(
+        a2a_tool("researcher", researcher_url, "Answers.").invoke, {"query": "Why?"}
+    )
     assert "HTTP 504: timed out after 4.5 s" in result
 
 
@@ -141,3 +148,8 @@ def test_hung_requests_hold_up_no_other(researcher_url, model):
 def test_the_providers_words_reach_the_log_in_any_form(researcher_url, model, logged, body):
     model.script(reply(body, 400))
     assert RAW not in http.post(researcher_url, json=ASK).text and RAW in logged()
+
+
+def test_a_gateways_error_with_http_200_is_logged_in_its_words(researcher_url, model, logged):
+    model.script(reply({"error": {"code": 429, "message": "upstream is busy"}}))
+    assert "/v1" not in http.post(researcher_url, json=ASK).text and "upstream is busy" in logged()

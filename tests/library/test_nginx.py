@@ -1,12 +1,10 @@
 """Opt-in, by `make test-nginx`: the example's own nginx.conf in front of real replicas."""
 
-import itertools
 import shutil
 import socket
 import socketserver
 import sys
 import threading
-import time
 
 import httpx
 import pytest
@@ -17,11 +15,14 @@ from a2a_demo.serving import free_port
 
 pytestmark = pytest.mark.nginx
 REPLICAS = "server researcher:8000 resolve;"
-CALLS = """
-from writer_tools import call_researcher
-for answer in call_researcher.batch([{"query": "Why?"}] * 300, {"max_concurrency": 12}):
-    print(answer)
-"""
+
+
+@pytest.fixture(autouse=True)
+def token(monkeypatch, processes):
+    """The replicas are the project's researcher, as in the Dockerfile."""
+    processes.env["PYTHONPATH"] = str(ROOT)
+    monkeypatch.setenv("A2A_TOKEN", "s3cret")
+    monkeypatch.setitem(http.headers, "authorization", "Bearer s3cret")
 
 
 @pytest.fixture
@@ -87,22 +88,25 @@ def test_a_replica_is_found_on_its_new_address(processes, model, dns, nginx):
         processes.stop(replica)
 
 
-def test_no_call_is_lost_when_a_replica_is_killed(processes, model, nginx):
-    replicas = [processes.serve(OPENAI_MODEL=f"replica-{n}") for n in range(3)]
-    servers = " ".join(f"server 127.0.0.1:{replica.port};" for replica in replicas)
-    url, count = nginx({REPLICAS: servers}), itertools.count(1)
+def test_a_replica_that_dies_in_a_call_gives_a_502_and_no_second_try(processes, model, nginx):
+    replicas = {name: processes.serve(OPENAI_MODEL=name) for name in ("one", "two")}
+    url = nginx({REPLICAS: " ".join(f"server 127.0.0.1:{r.port};" for r in replicas.values())})
 
-    def answer(request):
-        if next(count) >= 150 and request["model"] == "replica-0":
-            replicas[0].kill()  # with this very call in flight
-        time.sleep(0.05)
-        return ANSWER
+    model.script(lambda request: replicas[request["model"]].kill() or model.hang(request))
+    assert http.post(url, json=ASK).status_code == 502 and len(model.requests) == 1
+    model.script(ANSWER)
+    assert [http.post(url, json=ASK).json()["message"] for _ in range(4)] == [ANSWER] * 4
 
-    model.script(answer)
-    caller = processes.run("-c", CALLS, RESEARCHER_URL=url)
-    assert caller.out().splitlines() == [ANSWER] * 300
-    assert replicas[0].poll() is not None and len(model.requests) > 300
-    print(f"\n300 calls answered, with {len(model.requests) - 300} model requests repeated")
+
+def test_nginx_keeps_no_connection_and_is_not_this_machine(
+    peer, researcher_url, nginx, monkeypatch
+):
+    http.post(nginx({REPLICAS: f"server {peer.url.removeprefix('http://')};"}), json=ASK)
+    assert peer.headers[0]["connection"] == "close"
+
+    monkeypatch.delenv("A2A_TOKEN")
+    url = nginx({REPLICAS: f"server 127.0.0.1:{httpx.URL(researcher_url).port};"})
+    assert http.post(url, json=ASK).status_code == 401
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="needs Linux to drop packets on a full queue")
@@ -116,9 +120,8 @@ def test_a_replica_that_drops_packets_is_passed_over(researcher_url, model, ngin
 
 
 def test_a_slow_call_is_not_sent_again(researcher_url, model, nginx):
-    """The file's two long times are divided by 50."""
     servers = f"server 127.0.0.1:{httpx.URL(researcher_url).port};" * 2
-    shorter = {"read_timeout 130s": "read_timeout 2600ms", "timeout 125s": "timeout 2500ms"}
+    shorter = {"read_timeout 130s": "read_timeout 2600ms"}
     model.script(model.hang)
     assert http.post(nginx({REPLICAS: servers} | shorter), json=ASK).status_code == 504
     assert len(model.requests) == 1

@@ -20,7 +20,7 @@ OTTERS, BEAVERS = "Otters hold hands while they sleep.", "Beavers build dams nea
 def load(stand_in, tmp_path, monkeypatch):
     (tmp_path / "river").mkdir()
     (tmp_path / "otters.md").write_text(f"{OTTERS}\n\nIt is the end.", "utf-8-sig")
-    (tmp_path / "river/BEAVERS.TXT").write_bytes(f"Moss.\r\n\r\n{BEAVERS}\r\n".encode("utf-16"))
+    (tmp_path / "river/BEAVERS.TXT").write_bytes(f"Moss.\r\n\r\n{BEAVERS}\r\n".encode())
     (tmp_path / "otters.py").write_text("otters = 'not a document'")
     monkeypatch.setenv("NOTES_FOLDER", str(tmp_path))
     return lambda: runpy.run_path(str(ROOT / "examples/own_agents.py"))
@@ -94,12 +94,12 @@ def test_by_default_it_searches_the_docs(stand_in, example):
 
 def test_no_hit_means_no_token(url, example):
     error, out = example("own_agents", "Who is the king?", "--url", url)
-    assert error.endswith("search found nothing") and out == ""
+    assert "search found nothing" in error and out == ""
 
 
 def test_a_dead_researcher_means_no_token(example):
     error, out = example("own_agents", "--url", f"http://127.0.0.1:{free_port()}/a2a")
-    assert "no research, so no brief" in error and "cannot connect" in error and out == ""
+    assert "A2A call failed" in error and "cannot connect" in error and out == ""
 
 
 def test_an_answer_from_memory_means_no_token(url, example, monkeypatch):
@@ -169,3 +169,8 @@ def test_only_a_finished_stream_gets_its_sources(
         assert (error, out) == (0, "Otters ho\nSources: otters.md\n")
     else:
         assert error.endswith("empty or cut off") and out == "Otters ho"
+
+
+def test_a_file_that_is_not_utf_8_is_named(url, tmp_path):
+    (tmp_path / "old.txt").write_bytes(OTTERS.encode("utf-16"))
+    assert "cannot read 'old.txt': save it as UTF-8" in http.post(url, json=ASK).json()["message"]

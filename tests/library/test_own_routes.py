@@ -4,10 +4,14 @@ import functools
 from contextlib import contextmanager
 
 import pytest
+from calling import failure_of
 from fastapi import APIRouter, FastAPI, HTTPException, WebSocket
+from fastapi.responses import JSONResponse
+from fastapi.testclient import TestClient
 from helpers import ASK, http, serve_app
 from langchain_core.tools import tool as as_tool
 from released import researcher_app
+from websockets.exceptions import InvalidStatus
 from websockets.sync.client import connect
 
 from a2a_common.client import a2a_tool
@@ -31,9 +35,11 @@ def served(router):
         yield url
 
 
-@pytest.mark.parametrize("method", ["POST", "PUT", "PATCH", "DELETE", "PURGE"])
+@pytest.mark.parametrize(
+    "method", ["GET", "HEAD", "OPTIONS", "POST", "PUT", "PATCH", "DELETE", "PURGE"]
+)
 @pytest.mark.parametrize("path", ["/own", "/inner/own", "/inner/deeper/own"])
-def test_a_change_needs_the_token(router, monkeypatch, method, path):
+def test_each_route_needs_the_token(router, monkeypatch, method, path):
     done, inner, deeper = [], APIRouter(), APIRouter()
     for each in (router, inner, deeper):
         each.add_api_route("/own", lambda: done.append(1), methods=[method])
@@ -42,7 +48,7 @@ def test_a_change_needs_the_token(router, monkeypatch, method, path):
 
     with served(router) as url:
         send = functools.partial(http.request, method, url + path, json=ASK)
-        assert send().status_code == 200  # with no A2A_TOKEN, anyone may
+        assert send().status_code == 200  # with no A2A_TOKEN, this machine may
         monkeypatch.setenv("A2A_TOKEN", "s3cret")
         for refused in (send(), send(headers={"authorization": "Bearer wrong"})):
             assert (refused.status_code, refused.headers["www-authenticate"]) == (401, "Bearer")
@@ -50,33 +56,52 @@ def test_a_change_needs_the_token(router, monkeypatch, method, path):
         assert send(headers=TOKEN).status_code == 200 and len(done) == 2
 
 
-def test_what_only_reads_stays_open_and_so_does_the_app(router, monkeypatch):
+@pytest.mark.parametrize("make", [guarded_router, functools.partial(a2a_router, researcher_app)])
+def test_only_the_health_check_and_the_docs_are_open(monkeypatch, make):
     monkeypatch.setenv("A2A_TOKEN", "s3cret")
-    for method in ("GET", "HEAD", "OPTIONS"):
-        router.add_api_route("/own", lambda: "open", methods=[method])
+    router, inner, mounted = make("desk", "Helps."), APIRouter(), FastAPI()
+    router.get("/notes/{name}")(lambda name: "private")
+    router.add_route("/plain", lambda request: JSONResponse("private"))
+    inner.add_route("/inner/plain", lambda request: JSONResponse("private"))
+    mounted.get("/a2a")(lambda: "private")
+    router.mount("/mounted", mounted)
+    router.include_router(inner)
 
     @router.websocket("/live")
     async def live(socket: WebSocket):
         await socket.accept()
-        await socket.send_text("open")
+        await socket.send_text("private")
 
     with served(router) as url:
-        for method in ("GET", "HEAD", "OPTIONS"):
-            assert http.request(method, url + "/own").status_code == 200
-        assert http.post(url + "/on-the-app").json() == "open"
-        with connect(url.replace("http", "ws") + "/live") as socket:
-            assert socket.recv() == "open"
+        for path in ("/notes/a2a", "/plain", "/inner/plain", "/mounted/a2a"):
+            assert http.get(url + path).status_code == 401, path
+            assert http.get(url + path, headers=TOKEN).json() == "private"
+        with pytest.raises(InvalidStatus, match="401"):
+            connect(url.replace("http", "ws") + "/live")
+        with connect(url.replace("http", "ws") + "/live", additional_headers=TOKEN) as socket:
+            assert socket.recv() == "private"
+
+        assert [http.get(url + path).status_code for path in ("/a2a", "/docs")] == [200, 200]
+        assert http.post(url + "/on-the-app").json() == "open"  # the app is not ours
 
 
-def test_a_route_added_to_a2a_routers_result_stays_open(monkeypatch):
-    monkeypatch.setenv("A2A_TOKEN", "s3cret")
-    router, inner = a2a_router(researcher_app, "desk", "Helps."), APIRouter()
-    router.delete("/own")(lambda: "open")
-    inner.post("/own")(lambda: "open")
-    router.include_router(inner)
-    with served(router) as url:
-        assert http.delete(url + "/own").json() == http.post(url + "/own").json() == "open"
-        assert http.post(url + "/a2a", json=ASK).status_code == 401
+@pytest.mark.parametrize(
+    ("host", "headers", "code"),
+    [
+        ("testclient", {}, 200),
+        ("192.0.2.7", {}, 401),
+        ("127.0.0.1", {"x-forwarded-for": "127.0.0.1"}, 401),
+        ("127.0.0.1", {"forwarded": "for=192.0.2.7"}, 401),
+    ],
+)
+def test_with_no_token_only_this_machine_is_answered(model, host, headers, code):
+    router, app = a2a_router(researcher_app, "desk", "Helps."), FastAPI()
+    router.get("/own")(lambda: "private")
+    app.include_router(router)
+    client = TestClient(app, client=(host, 1), headers=headers)
+    for response in (client.post("/a2a", json=ASK), client.get("/own")):
+        assert response.status_code == code and ("A2A_TOKEN" in response.text) == (code == 401)
+    assert client.get("/a2a").status_code == 200
 
 
 def test_the_docs_page_asks_for_the_token_where_it_is_needed(router):
@@ -117,7 +142,7 @@ def test_a_get_may_still_stream(router):
         (HTTPException(403), "rejected", "Forbidden"),
         (HTTPException(404, "no such order"), "rejected", "no such order"),
         (HTTPException(409, ""), "rejected", "no cause given"),
-        (HTTPException(429, "wait", {"retry-after": "7"}), "rejected", "wait"),
+        (HTTPException(423, "wait", {"retry-after": "7"}), "rejected", "wait"),
         (HTTPException(501, {"needs": "a bank"}), "failed", "{'needs': 'a bank'}"),
     ],
     ids=repr,
@@ -150,8 +175,10 @@ def test_a_route_that_says_busy_after_it_has_acted_is_not_repeated(router, code)
         raise HTTPException(code)
 
     with served(router) as url:
-        result = a2a_tool("desk", url + "/a2a", "Helps.").invoke({"query": "Refund me."})
-    assert paid == [1] and "HTTP 502" in result and "may have acted" in result
+        result = failure_of(
+            a2a_tool("desk", url + "/a2a", "Helps.").invoke, {"query": "Refund me."}
+        )
+    assert paid == [1] and "HTTP 502" in result
 
 
 def test_only_a_declared_field_reaches_the_config(router):
@@ -162,8 +189,10 @@ def test_only_a_declared_field_reaches_the_config(router):
     async def answer(request: WithLocale) -> dict:
         return run_config(request)["configurable"]
 
-    sent = ASK | {"trace_id": "t-1", "locale": "de", "thread_id": "theirs", "checkpoint_id": "1"}
+    sent = ASK | {"trace_id": "t-1", "locale": "de"}
     with served(router) as url:
         options = http.post(url + "/a2a", json=sent).json()
-    assert options.pop("thread_id") != "theirs"
+        refused = http.post(url + "/a2a", json=sent | {"thread_id": "theirs"})
+    assert refused.status_code == 422 and "unknown fields: thread_id" in refused.text
+    assert options.pop("thread_id")
     assert options == {"trace_id": "t-1", "locale": "de"}

@@ -27,7 +27,7 @@ def test_the_core_alone_does_the_two_terminal_run(processes, model, tmp_path, pa
     if package != "a2a_common":
         (tmp_path / "a2a_common.py").write_text("raise ImportError('it has moved')")
     (tmp_path / "a2a_demo.py").write_text("raise ImportError('the core must not need the demo')")
-    (tmp_path / ".env").write_text("A2A_TOKEN=s3cret\nA2A_MODELS=big, small,", "utf-16")
+    (tmp_path / ".env").write_text("A2A_TOKEN=s3cret\nA2A_MODELS=big, small,", "utf-8-sig")
     processes.env |= {"PYTHONPATH": "", "HTTP_PROXY": f"http://127.0.0.1:{free_port()}"}
     model.script(calls(), ANSWER, BRIEF)
     server = processes.serve()
@@ -37,7 +37,7 @@ def test_the_core_alone_does_the_two_terminal_run(processes, model, tmp_path, pa
     trace_id = writer.err().split()[0]
     assert writer.err().count(trace_id) == server.err().count(trace_id) == 2
     assert http.post(server.url + "/a2a", json=ASK).status_code == 401
-    assert http.get(server.url + "/a2a").json()["models"] == ["gpt-4o-mini", "big", "small"]
+    assert http.get(server.url + "/a2a").json()["models"] == ["gpt-5.4-mini", "big", "small"]
 
 
 def test_a_bad_setting_stops_the_server(processes):
@@ -140,7 +140,11 @@ if hasattr(os, "fork"):
     import signal, warnings
     warnings.simplefilter("ignore")
     log.disabled = True
-    ask = lambda: writer_tools.a2a_tool("a", "no-url", "A.").invoke({"query": "?"})
+    def ask():
+        try:
+            writer_tools.a2a_tool("a", "no-url", "A.").invoke({"query": "?"})
+        except Exception as error:
+            return "check the URL" in str(error)
     ask()
     if os.fork() == 0:
         signal.alarm(20)

@@ -51,12 +51,13 @@ def test_any_bytes_get_an_envelope(researcher_url, model, body):
     status=st.just(200) | st.sampled_from([201, 301, 400, 404, 429, 500, 503, 599]),
 )
 def test_any_reply_is_an_answer_or_a_failed_call(peer, tool, body, status):
-    peer.script(reply(body, status, retry_after="999"))
-    result = tool.invoke(
-        {"type": "tool_call", "id": "1", "name": tool.name, "args": {"query": "?"}}
-    )
-    if result.status == "error":
-        assert result.content.startswith("A2A call failed (") and "\n" not in result.content
+    peer.script(reply(body, status))
+    try:
+        result = tool.invoke(
+            {"type": "tool_call", "id": "1", "name": tool.name, "args": {"query": "?"}}
+        )
+    except A2AError as error:
+        assert str(error).startswith("A2A call failed (") and "\n" not in str(error)
     else:
         sent = json.loads(body)
         assert status < 300 and sent.get("status", "completed") == "completed"
@@ -96,6 +97,7 @@ def test_any_turns_end_in_a_researched_brief_or_a_named_failure(
     else:
         brief = result["messages"][-1]
         assert brief.type == "ai" and brief.content.strip() and not brief.tool_calls
+        assert all(up[: len(peer.requests)])
         assert "<tool_call>" not in brief.content and ANSWER in json.dumps(model.requests[-1])
     assert len(peer.requests) <= 30 and len(model.requests) <= 4 * 3 and model.refused == []
 

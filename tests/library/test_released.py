@@ -7,15 +7,16 @@ from contextlib import closing
 from pkgutil import resolve_name
 
 import pytest
-from helpers import ANSWER, ASK, BRIEF, calls, http
-from langchain_core.messages import HumanMessage
+from calling import failure_of
+from fastapi.testclient import TestClient
+from helpers import ANSWER, ASK, BRIEF, call, calls, envelope, http
 from langgraph.checkpoint.sqlite import SqliteSaver
 from langgraph.types import Command, interrupt
 from processes import ROOT
-from released import SCRIPTS, STORED
+from released import SCRIPTS, STORED, scripts
+from writers import flat_writer
 
-from a2a_common.blocking import node
-from a2a_common.model import ask_model
+from a2a_common.research import build_writer
 
 TOOL_ARGUMENTS = "name url description token= model= hints= sender= context= timeout="
 # Each name with its arguments. `=` marks an optional one.
@@ -24,29 +25,13 @@ NAMES = {
     "a2a_common.envelope:A2AMessage": None,
     "a2a_common.envelope:VERSION": None,
     "a2a_common.envelope:validate": "fields",
-    "a2a_common.errors:A2AError": "message status= http= retry_after= try_plain=",
+    "a2a_common.errors:A2AError": "message status= http=",
     "a2a_common.errors:Status": None,
     "a2a_common.log:excerpt": "text token= limit=",
     "a2a_common.log:log": None,
     "a2a_common.log:with_cause": "error",
-    "a2a_common.model:ask_model": "messages config tools= retries=",
     "a2a_common.network:client_for": "url",
     "a2a_common.settings:settings": "needs_model=",
-    "a2a_server:A2AMessage": None,
-    "a2a_server:Bearer": None,
-    "a2a_server:a2a_router": "graph name description models= context=",
-    "a2a_server:app": None,
-    "a2a_server:check_token": "bearer",
-    "a2a_server:run_graph": "graph name request thread_id",
-    "researcher_agent:researcher_app": None,
-    "run_writer:main": "",
-    "run_writer:print_brief": "brief end=",
-    "writer_agent:NoResearchError": "message status= http= retry_after= try_plain=",
-    "writer_agent:build_writer": "tools prompt= checkpointer= model= other_tools=",
-    "writer_agent:writer_app": None,
-    "writer_tools:AgentTool": None,
-    "writer_tools:a2a_tool": TOOL_ARGUMENTS,
-    "writer_tools:call_researcher": None,
     "a2a_common.model:ask": "model messages tools=",
     "a2a_common.model:chat_model": "config= retries=",
     "a2a_common.client:a2a_tool": TOOL_ARGUMENTS,
@@ -86,16 +71,6 @@ def test_a_public_name(name, arguments):
         assert [p.name + "=" * (p.default is not p.empty) for p in taken] == arguments.split()
 
 
-def test_a_node_modelled_on_the_first_researcher(model):
-    async def research(state, config):
-        return await ask_model(state["messages"], config)
-
-    model.script(ANSWER, " ")
-    state, config = {"messages": [HumanMessage("?")]}, {"configurable": {"model": "big"}}
-    assert [node(research).invoke(state, config).text for _ in range(2)] == [ANSWER, ""]
-    assert model.requests[0]["model"] == "big"
-
-
 def confirm(what: str) -> str:
     """Ask a person."""
     return f"{what}: {interrupt(what)}"
@@ -116,16 +91,15 @@ def go_on(request, model, tool, make_writer):
     assert model.refused == []
 
 
-def test_a_finished_thread_is_reworded_with_no_call(go_on, model, peer):
-    model.script(shorter := "Otters hold hands.")
+def test_a_finished_thread_gets_a_follow_up(go_on, model):
+    model.script(calls(), shorter := "Otters hold hands.")
     texts = go_on("finished", {"messages": ["Shorter."]})
-    assert texts == ["Write on otters.", "", ANSWER, BRIEF, "Shorter.", shorter]
-    assert peer.requests == []
+    assert texts == ["Write on otters.", "", ANSWER, BRIEF, "Shorter.", "", ANSWER, shorter]
 
 
 @pytest.mark.parametrize("given", [None, {"messages": ["Try again."]}], ids=["resumed", "asked"])
 def test_a_failed_thread_is_tried_again(go_on, model, given):
-    model.script(calls(), BRIEF)
+    model.script(*[calls()] * bool(given), BRIEF)  # a resumed run repeats its call by itself
     request, _, failure, *_, result, brief = go_on("failed", given)
     assert (request, result, brief) == ("Write on otters.", ANSWER, BRIEF)
     assert failure.endswith("disk full")
@@ -156,3 +130,41 @@ def test_the_released_scripts_run_unchanged_on_todays_guards(processes, model, t
     model.script(calls(), " ", BRIEF)
     writer = processes.run("run_writer.py", RESEARCHER_URL=url)
     assert (writer.returncode, writer.out()) == (1, "") and "no research" in writer.err()
+
+
+@pytest.mark.parametrize("name", ["threads_v1.sql", "threads_v2.sql"])
+def test_a_stored_error_still_loads(tool, name, caplog):
+    with closing(sqlite3.connect(":memory:", check_same_thread=False)) as db:
+        db.executescript((STORED / name).read_text("utf-8"))
+        writer = build_writer([tool], checkpointer=SqliteSaver(db))
+        state = writer.get_state({"configurable": {"thread_id": "failed"}})
+    assert "disk full" in str(state.tasks[0].error) and caplog.text == ""
+
+
+def test_the_released_scripts_get_the_safe_defaults(model, peer, tool, monkeypatch):
+    def database(query: str) -> str:
+        """Look."""
+        raise ConnectionError("password=hunter2")
+
+    model.script(calls(call(), call(name="database", id="2")), BRIEF)
+    error = failure_of(flat_writer([tool, database]).invoke, {"messages": ["Otters?"]})
+    assert "(in database)" in error and "hunter2" not in error and len(model.requests) == 1
+
+    monkeypatch.setattr(scripts.writer_tools, "URL", peer.url)
+    peer.script(envelope("busy", 503))
+    assert "HTTP 503" in failure_of(scripts.writer_tools.call_researcher.invoke, "Refund me.")
+    assert len(peer.requests) == 1
+
+    stranger = TestClient(scripts.a2a_server.app, client=("192.0.2.7", 1))
+    assert stranger.post("/a2a", json=ASK).status_code == 401
+
+
+def test_the_projects_tool_works_in_build_writer(model, peer, project, logged):
+    writer = build_writer([project(RESEARCHER_URL=peer.url).writer_tools.call_researcher])
+    model.script(BRIEF)
+    given, config = {"messages": ["Otters?"]}, {"configurable": {"trace_id": "t-1"}}
+    assert [m.text for m in writer.invoke(given, config)["messages"][2:]] == [ANSWER, BRIEF]
+    assert peer.requests[0]["trace_id"] == "t-1"
+
+    peer.script(envelope("disk full", 502, status="failed"))
+    assert "(in call_researcher)" in failure_of(writer.invoke, given) and "disk full" in logged()

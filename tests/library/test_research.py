@@ -5,17 +5,16 @@ from contextlib import nullcontext
 from datetime import datetime
 from decimal import Decimal
 from http import HTTPStatus
-from pydoc_data.topics import topics
 from typing import Annotated
 
 import pytest
+from calling import failure_of
 from helpers import ANSWER, BRIEF, call, calls, envelope, model_error, reply, says, with_tools
 from langchain_core.messages import AIMessage, HumanMessage, ToolMessage
 from langchain_tavily import TavilySearch
 from langgraph.checkpoint.memory import InMemorySaver
 from langgraph.prebuilt import InjectedState
 from langgraph.types import Command, interrupt
-from processes import ROOT
 from released import researcher_app
 
 from a2a_common.errors import A2AError
@@ -85,7 +84,6 @@ WANTS_A_CALL = {
     "announced": says("Let me look that up.", "tool_calls"),
 }
 NEW_TOPIC = {"at once": ROME, "no tool support": with_tools(NO_TOOLS, ROME)}
-# Asked in plain text, these would reword the tides, which must not pass for a brief on Rome.
 NEW_TOPIC |= {name: with_tools(turn, SHORTER) for name, turn in WANTS_A_CALL.items()}
 
 
@@ -95,7 +93,8 @@ def test_a_new_topic_is_researched_and_so_is_trying_again(thread, model, peer, t
     for request in ["Write on Rome.", "Try again.", "Try again."]:
         with pytest.raises(NoResearchError, match="disk full"):
             say(thread, request)
-    assert queries(peer) == ["Write on Rome."] + ["Write on Rome.\nTry again."] * 2
+    first, again, _ = queries(peer)
+    assert first.endswith("\nNow: Write on Rome.") and "Earlier request: Write on Rome.\n" in again
 
 
 @pytest.mark.parametrize(
@@ -103,9 +102,26 @@ def test_a_new_topic_is_researched_and_so_is_trying_again(thread, model, peer, t
     [[SHORTER], [with_tools(NO_TOOLS, SHORTER)], [calls(CLOCK), SHORTER]],
     ids=["at once", "no tool support", "after a clock"],
 )
-def test_a_rewording_needs_no_call(thread, model, peer, turns):
+def test_a_rewording_is_researched_too(thread, model, peer, turns):
     model.script(*turns)
-    assert say(thread, "Make it shorter.") == SHORTER and peer.requests == []
+    peer.script(envelope(TIDES))
+    assert say(thread, "Make it shorter.") == SHORTER
+    chat = f"Earlier request: Write on tides.\nLast answer: {ON_TIDES}"
+    assert queries(peer) == [f"{chat}\nNow: Make it shorter."]
+
+
+def test_a_question_holds_only_the_end_of_a_long_chat(model, peer, tool):
+    chat = [each for n in range(99) for each in (f"Topic {n}? " * 999, AIMessage(ROME * 99))]
+    model.script(BRIEF)
+    build_writer([tool]).invoke({"messages": [*chat, "Shorter."]})
+    [question] = queries(peer)
+    assert "Topic 98?" in question and "Topic 93?" not in question and len(question) < 2000
+
+
+def test_a_call_that_we_make_goes_to_each_source(model, tool, make_writer):
+    model.script("From memory.", BRIEF)
+    result = make_writer([tool, source_of(TIDES), clock]).invoke({"messages": ["?"]})
+    assert [m.text for m in result["messages"][2:]] == [ANSWER, TIDES, "It is noon.", BRIEF]
 
 
 @pytest.mark.parametrize("answer", ["No", "1876.", "罗马帝国建立于公元前二十七年。"])
@@ -115,33 +131,13 @@ def test_a_short_or_foreign_answer_is_new(thread, model, answer):
         say(thread, "And Rome?")
 
 
-def test_a_long_thread_does_not_hold_every_topic(model, peer, tool):
-    pages = "".join(topics.values())[:80_000]  # Python's own help, as a long English text
-    earlier = ["Tides?", *exchange(tool.name, pages + TIDES), AIMessage(ON_TIDES), "Go on."]
-    peer.script(DOWN)
-    model.script("The telephone was invented in 1876, and changed the way that people communicate.")
-    with pytest.raises(NoResearchError):
-        build_writer([tool]).invoke({"messages": earlier})
-    model.script(SHORTER)
-    assert build_writer([tool]).invoke({"messages": earlier})["messages"][-1].content == SHORTER
-
-
-def test_a_long_brief_can_be_reworded_but_not_replaced(tool):
-    pages = "".join(topics.values())
-    earlier = [HumanMessage("?"), *exchange(tool.name, pages[:80_000]), AIMessage(pages[:9000])]
-    require_research([*earlier, HumanMessage("Trim it."), AIMessage(pages[1000:8000])], [tool])
-    new = AIMessage((ROOT / "LICENSE").read_text("utf-8"))
-    with pytest.raises(NoResearchError):
-        require_research([*earlier, HumanMessage("The licence?"), new], [tool])
-
-
 def test_another_agents_memory_is_not_there_to_reword(model, peer, tool):
     earlier = ["Tides?", *exchange(tool.name, TIDES), AIMessage(ON_TIDES), "Rome?", AIMessage(ROME)]
     model.script(ROME)
     peer.script(DOWN)
     with pytest.raises(NoResearchError):
         build_writer([tool]).invoke({"messages": [*earlier, *exchange("transfer", "Over.", "2")]})
-    assert queries(peer) == ["Rome?"]
+    assert queries(peer)[0].endswith("Now: Rome?")
 
 
 @pytest.mark.parametrize("limit", [4, 6, 25])
@@ -209,24 +205,11 @@ def test_a_wrapper_that_passes_on_a_failure(model, peer, tool, form):
         say(build_writer([wrapper]), "Write on Rome.")
 
 
-def test_an_agent_may_quote_a_failure_but_not_answer_with_one(model, peer, tool):
+@pytest.mark.parametrize("answer", ["It prints A2A call failed (empty): x", '{"error": "a word"}'])
+def test_an_agents_answer_may_be_about_a_failure(model, peer, tool, answer):
     model.script(BRIEF)
-    peer.script(
-        envelope("It prints A2A call failed (empty): x"), envelope("A2A call failed (empty): x")
-    )
+    peer.script(envelope(answer))
     assert say(build_writer([tool]), "What does it print?") == BRIEF
-    with pytest.raises(NoResearchError):
-        say(build_writer([tool]), "Write on Rome.")
-
-
-def test_a_search_may_find_the_words_of_a_failure():
-    def search(): ...
-
-    found = "The tool returns A2A call failed (failed): and the cause."
-    hit = ToolMessage(found, name="search", tool_call_id="1", artifact=["reference.md"])
-    require_research([HumanMessage("?"), hit], [search])
-    with pytest.raises(NoResearchError):
-        require_research([HumanMessage("?"), hit.model_copy(update={"artifact": None})], [search])
 
 
 def test_a_state_with_the_wrong_key(model, tool):
@@ -242,19 +225,16 @@ def test_an_announced_call_is_no_brief(model, tool):
 
 
 @pytest.mark.parametrize(
-    ("turn", "shown"),
+    ("turn", "why"),
     [
-        (
-            calls(*[call(id=f"c{n}") for n in range(12)]),
-            "dropping 2 calls that are wrong or too many",
-        ),
-        (calls(call(name="sea\nrch"), call()), r"many: ['sea\nrch']"),
-        (calls(call('{"q', "lookup"), call(id="b")), "not JSON: ['lookup']"),
+        (calls(*[call(id=f"c{n}") for n in range(12)]), "over 10 calls"),
+        (calls(call(name="search"), call(id="b")), "some of the model's calls cannot run"),
+        (calls(call('{"q', "lookup"), call(id="b")), "some of the model's calls cannot run"),
     ],
 )
-def test_the_log_says_what_was_dropped(model, tool, logged, turn, shown):
+def test_all_the_calls_run_or_none_does(model, peer, tool, make_writer, turn, why):
     model.script(turn, BRIEF)
-    assert say(build_writer([tool]), "Otters?") == BRIEF and shown in logged()
+    assert why in failure_of(say, make_writer([tool]), "Otters?") and peer.requests == []
 
 
 def test_each_interrupted_call_gets_its_own_answer(model, peer, tool):
@@ -296,19 +276,20 @@ def test_a_tool_still_sees_the_state_and_the_trace_id(model):
 def test_the_check_works_on_any_history(tool):
     researched = [HumanMessage("Tides?"), *exchange(tool.name, TIDES)]
     answered = [*researched, AIMessage(ON_TIDES)]
-    for good in (researched, answered, [*answered, HumanMessage("Shorter."), AIMessage(SHORTER)]):
+    for good in (researched, answered):
         require_research(good, [tool])
-    for bad in ([], researched[:1], [*answered, HumanMessage("Rome?"), AIMessage(ROME)]):
+    for bad in ([], researched[:1], [*answered, HumanMessage("Shorter."), AIMessage(SHORTER)]):
         with pytest.raises(NoResearchError, match="No source was asked"):
             require_research(bad, [tool])
 
 
-def test_a_failed_turn_leaves_a_thread_that_loads_with_no_warning(thread, model, caplog):
+def test_a_failed_turn_leaves_a_thread_that_loads_with_no_warning(thread, model, peer, caplog):
     model.script(ROME)
     with pytest.raises(NoResearchError):
         say(thread, "Write on Rome.")
     assert "disk full" in thread.get_state(THREAD).tasks[0].error
     model.script(SHORTER)
+    peer.script(envelope(TIDES))
     assert say(thread, "Then shorten the first.") == SHORTER and "unregistered" not in caplog.text
 
 
@@ -339,24 +320,13 @@ def after_python(model, peer, tool, make_writer):
         ("PHP next, please.", ON_PYTHON.replace("Python", "PHP")),
         ("Same for: C", ON_PYTHON.replace("Python", "C")),
         ('Now one on "Lua".', ON_PYTHON.replace("Python", "Lua")),
+        ("Now do Germany.", "Berlin is the capital. It has about 9 million people."),
+        ("再短一点", "Python是一种高级编程语言。"),
         ("And Python 2?", ON_PYTHON.replace("Python", "Python 2")),
     ],
 )
 def test_a_new_topic_in_old_words_is_researched(after_python, asked, reply):
-    assert after_python(asked, reply) == [asked]
-
-
-@pytest.mark.parametrize(
-    ("asked", "lead_in"),
-    [
-        ("Make it shorter.", "Here is a shorter version:\n\n"),
-        ("Can I have a simpler version, please?", "I made a simpler version. "),
-        ("Only the syntax of Python.", ""),
-        ("It's too long. Can you cut it to one sentence?", "I can. It's one sentence for you: "),
-    ],
-)
-def test_a_rewording_may_say_what_it_is(after_python, asked, lead_in):
-    assert after_python(asked, lead_in + ON_PYTHON) == []
+    assert [query.split("\nNow: ")[1] for query in after_python(asked, reply)] == [asked]
 
 
 NOON = datetime(2026, 1, 5, 12)  # with this in it, LangChain prints a dict as Python, not as JSON
@@ -395,8 +365,9 @@ def test_a_search_with_no_hits_found_nothing(model, result):
 )
 def test_a_returned_error_is_a_failure(model, result):
     model.script(ROME)
-    with pytest.raises(NoResearchError, match="bad key"):
+    with pytest.raises(NoResearchError, match="no brief. search failed") as raised:
         say(build_writer([source_of(result)]), "Write on Rome.")
+    assert "bad key" in str(raised.value.__cause__) and "bad key" not in str(raised.value)
 
 
 @pytest.mark.parametrize(
@@ -432,6 +403,9 @@ def test_tavily(model, peer, sent, cause):
     writer = build_writer([TavilySearch(tavily_api_key="tvly-wrong", api_base_url=peer.url)])
     model.script(BRIEF)
     peer.script(sent)
-    with pytest.raises(NoResearchError, match=cause) if cause else nullcontext():
+    with (
+        pytest.raises(NoResearchError, match="tavily_search") if cause else nullcontext() as raised
+    ):
         assert say(writer, "Otters?") == BRIEF
+    assert not cause or cause in str(raised.value.__cause__)
     assert peer.paths == ["/search"] and peer.requests[0]["query"] == "Otters?"

@@ -45,7 +45,7 @@ def message(text, kind="output_text", **fields):
 
 
 def test_the_responses_api_is_read_and_given_its_items_back(openai, tool, logged):
-    reasoning = {"type": "reasoning", "id": "rs_1", "summary": []}
+    reasoning = {"type": "reasoning", "id": "rs_1", "summary": [], "encrypted_content": "x"}
     wanted = {"type": "function_call", "id": "fc_1", "call_id": "call_1", "name": tool.name}
     wanted["arguments"] = '{"query": "otters?"}'
     aside = message("Now I write.", phase="commentary")
@@ -54,6 +54,7 @@ def test_the_responses_api_is_read_and_given_its_items_back(openai, tool, logged
     )
     assert brief_by(None, tool) == BRIEF and "notes" not in logged()
     assert openai.paths == ["/v1/responses"] * 2
+    assert [request["store"] for request in openai.requests] == [False] * 2
     *_, thought, asked, result = openai.requests[1]["input"]
     assert (thought["id"], asked["id"], result["call_id"]) == ("rs_1", "fc_1", "call_1")
 
@@ -153,7 +154,7 @@ def test_two_final_messages_stay_apart(openai):
 @pytest.mark.parametrize(
     ("error", "status", "cause"),
     [
-        ({"code": "server_error", "message": RAW}, "failed", "provider reported a failure"),
+        ({"code": "server_error", "message": RAW}, "failed", "read its words in the log"),
         ({"code": "invalid_prompt", "message": RAW}, "rejected", "declined"),
         (None, "failed", "cut off"),
     ],

@@ -11,6 +11,7 @@ from helpers import (
     ANSWER,
     ASK,
     BRIEF,
+    call,
     calls,
     envelope,
     graph_of,
@@ -19,6 +20,8 @@ from helpers import (
     says,
     serve_app,
 )
+from langchain.agents import create_agent
+from langchain.agents.structured_output import ProviderStrategy, ToolStrategy
 from langchain_core.messages import AIMessage, ToolMessage
 from langchain_core.runnables import RunnableLambda
 from langchain_openai import ChatOpenAI
@@ -30,8 +33,10 @@ from released import researcher_app
 
 from a2a_common.envelope import A2AMessage
 from a2a_common.errors import A2AError
+from a2a_common.model import chat_model
 from a2a_common.research import build_writer
 from a2a_common.server import a2a_router, guarded_router
+from a2a_common.server.running import TWO_ANSWERS
 
 
 @contextmanager
@@ -77,7 +82,7 @@ def test_the_model_and_hints_reach_the_provider_for_one_request(model):
         http.post(url, json=ASK)
     first, second = model.requests
     assert (hints | {"model": "big"}).items() <= first.items() and "temperature" not in first
-    assert second["model"] == "gpt-4o-mini" and not hints.keys() & second.keys()
+    assert second["model"] == "gpt-5.4-mini" and not hints.keys() & second.keys()
 
 
 def crash(state):
@@ -131,7 +136,7 @@ def test_a_crash_is_explained_in_the_servers_own_log(logged):
 
 
 @pytest.mark.parametrize(
-    ("sent", "code"), [(model_error(429), 503), (says("Half", "length"), 502), (ANSWER, 200)]
+    ("sent", "code"), [(model_error(429), 502), (says("Half", "length"), 502), (ANSWER, 200)]
 )
 def test_a_graph_with_its_own_model_client(model, sent, code):
     model.script(sent)
@@ -173,18 +178,51 @@ class Structured(MessagesState):
 
 
 @pytest.mark.parametrize(
-    ("answer", "text"),
+    ("answer", "later", "text"),
     [
-        (Found(files=["é"]), '{"files":["é"]}'),
-        ({"said": "a</think>b"}, '{"said":"a</think>b"}'),
-        (None, "in words"),
+        (Found(files=["é"]), [], '{"files":["é"]}'),
+        (Found(files=["é"]), [AIMessage('{"files": ["é"]}')], '{"files":["é"]}'),
+        ({"said": "a</think>b"}, [AIMessage("a</think>b")], '{"said":"a</think>b"}'),
+        (None, [AIMessage("in words")], "in words"),
+        ("approved", [AIMessage("Refund DENIED")], TWO_ANSWERS),
+        ({"refund": "approved"}, ["Refund DENIED"], TWO_ANSWERS),
+        (Found(files=["a"]), [AIMessage('{"files": ["b"]}')], TWO_ANSWERS),
+        (Found(files=["a"]), [ToolMessage("DENIED", tool_call_id="1")], TWO_ANSWERS),
     ],
 )
-def test_a_structured_response_is_an_answer(answer, text):
-    update = {"messages": [AIMessage("in words")], "structured_response": answer}
-    builder = StateGraph(Structured).add_node("step", lambda _: update).add_edge(START, "step")
-    with critic(builder.compile()) as url:
+def test_a_structured_response_is_an_answer_unless_a_message_differs(answer, later, text):
+    steps = [("a", lambda _: {"structured_response": answer}), ("b", lambda _: {"messages": later})]
+    with critic(StateGraph(Structured).add_sequence(steps).add_edge(START, "a").compile()) as url:
         assert http.post(url, json=ASK).json()["message"] == text
+
+
+@pytest.mark.parametrize(
+    ("strategy", "turn"),
+    [
+        (ToolStrategy, calls(call('{"files": ["a"]}', "Found"))),
+        (ProviderStrategy, says('{"files": ["a"]}')),
+    ],
+)
+def test_create_agents_structured_response(provider, monkeypatch, strategy, turn):
+    monkeypatch.setenv("OPENAI_BASE_URL", provider.url)
+    provider.script(turn)
+    with critic(create_agent(chat_model(), response_format=strategy(Found))) as url:
+        assert http.post(url, json=ASK).json()["message"] == '{"files":["a"]}'
+
+
+@pytest.mark.parametrize("is_a_source", [True, False])
+def test_a_tools_exception_reaches_only_the_log(model, tool, make_writer, logged, is_a_source):
+    def database(query: str) -> str:
+        """Look."""
+        raise ConnectionError("password=" + "hunter2")
+
+    model.script(calls(call(), call(name="database", id="2")), BRIEF)
+    others = build_writer([tool], other_tools=[database])
+    with critic(make_writer([tool, database]) if is_a_source else others) as url:
+        sent = http.post(url, json=ASK).json()
+    assert sent["message"].endswith("raised ConnectionError: see the log (in database)")
+    assert len(model.requests) == 1 and "hunter2" not in str(sent)
+    assert re.search(r'test_router.py", line \d+, in database', logged())
 
 
 def test_the_apps_own_routes_dependencies_and_handlers_still_work():

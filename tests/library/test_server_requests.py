@@ -42,6 +42,7 @@ BAD_REQUESTS = {
     "hints with messages": (body(hints={"messages": []}), "prompt_cache_key"),
     "a model not allowed": (body(model="dear"), "gpt-5.4-mini"),
     "an empty model": (body(model=""), "gpt-5.4-mini"),
+    "an unknown field": (body(region="eu"), "unknown fields: region"),
     "nothing": (b"", "not JSON"),
     "broken JSON": (b'{"sender": ', "not JSON"),
     "quotes lost in a shell": (b"{sender:test,message:hi}", "not JSON"),
@@ -82,10 +83,9 @@ def test_text_stays_intact(researcher_url, model):
     assert response.json()["message"] == text
 
 
-def test_null_means_absent_and_unknown_fields_are_named(researcher_url, model, logged):
-    extra = {"trace_id": None, "model": None, "hints": None, "brand_new": 1}
+def test_null_means_absent(researcher_url, model):
+    extra = {"trace_id": None, "model": None, "hints": None}
     assert http.post(researcher_url, json=ASK | extra).json()["message"] == ANSWER
-    assert "brand_new" in logged()
 
 
 @pytest.mark.parametrize("chunked", [False, True])
@@ -149,7 +149,7 @@ def test_escapes_in_any_field_stay_text(researcher_url, model, logged):
     evil = "a\r\nb\x1b[2J\x9b\u2028\u202e"
     http.post(researcher_url, json={"sender": evil, "message": evil, evil: 1})
     lines = logged().split("\n")
-    assert len(lines) == 3 and all(line.isprintable() for line in lines)
+    assert len(lines) == 2 and all(line.isprintable() for line in lines)
     assert logged().count(r"a\r\nb\x1b[2J\x9b\u2028\u202e") == 3
 
 
@@ -160,7 +160,7 @@ def test_the_example_in_docs_works(researcher_url, model):
     shown = post["requestBody"]["content"]["application/json"]
     schema = spec["components"]["schemas"][shown["schema"]["$ref"].split("/")[-1]]
     assert schema["required"] == ["sender", "message"] and post["requestBody"]["required"]
-    assert sorted(map(int, post["responses"])) == [200, 400, 401, 413, 415, 422, 502, 503, 504, 508]
+    assert sorted(map(int, post["responses"])) == [200, 400, 401, 413, 415, 422, 502, 504, 508]
     assert post["security"] == [{"HTTPBearer": []}]
     assert http.post(researcher_url, json=shown["example"]).json()["message"] == ANSWER
     assert http.get(root + "/docs").is_success

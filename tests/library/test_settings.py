@@ -36,7 +36,7 @@ def load(tmp_path, monkeypatch):
     return load
 
 
-@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig"])
 @pytest.mark.parametrize(
     "line",
     ["A2A_TOKEN=abc", 'A2A_TOKEN="abc"', "export A2A_TOKEN='abc'", " A2A_TOKEN = abc  # note"],
@@ -114,7 +114,13 @@ def test_a_key_set_late_is_used_by_the_next_call(model, monkeypatch):
 
 @pytest.mark.parametrize(
     ("name", "setting", "sent"),
-    [("", "", 0), ("", "0.7", 0.7), ("o1", "", None), ("gpt-5-pro", "", None), ("qwen3", "0", 0)],
+    [
+        ("", "", None),
+        ("llama3", "0.7", 0.7),
+        ("o1", "", None),
+        ("gpt-5-pro", "", None),
+        ("qwen3", "0", 0),
+    ],
 )
 def test_temperature(model, monkeypatch, name, setting, sent):
     monkeypatch.setenv("OPENAI_MODEL", name)
@@ -166,9 +172,9 @@ def test_a_key_alone_means_openai(model, monkeypatch):
         warnings.warn("langchain-openai marks the default model as deprecated", stacklevel=1)
 
 
-def test_a_base_url_keeps_the_name_that_gateways_map(model):
+def test_every_server_has_the_same_default_model(model):
     researcher_app.invoke(QUESTION)
-    assert model.requests[0]["model"] == "gpt-4o-mini"
+    assert model.requests[0]["model"] == "gpt-5.4-mini"
 
 
 @pytest.mark.parametrize(
@@ -179,6 +185,7 @@ def test_a_base_url_keeps_the_name_that_gateways_map(model):
         'A2A_TOKEN="s3cret\nOPENAI_MODEL="big"',
         'OTHER="open\nA2A_TOKEN="s3cret"',
         "A2A_TOKEN: s3cret",
+        "A2A_TOKEN:s3cret",
         "set A2A_TOKEN=s3cret",
     ],
 )
@@ -191,3 +198,27 @@ def test_a_setting_that_cannot_be_read_stops_the_start(load, capsys, text):
 
 def test_another_programs_line_is_passed_over(load):
     assert load(b"source other.sh\nA2A_TOKEN=abc")["A2A_TOKEN"] == "abc"
+
+
+@pytest.mark.parametrize("encoding", ["utf-16", "cp1252"])
+def test_another_encoding_is_refused(load, capsys, encoding):
+    with pytest.raises(SystemExit, match="2"):
+        load("A2A_TOKEN=abc # café".encode(encoding))
+    assert capsys.readouterr().err == "error: cannot read .env: save it again as UTF-8\n"
+
+
+def test_a_token_that_looks_like_another_encoding(load):
+    assert load(rb"A2A_TOKEN='?XO7vq4t{$\|^B'")["A2A_TOKEN"] == r"?XO7vq4t{$\|^B"
+
+
+@pytest.mark.parametrize(
+    ("shell", "key"),
+    [
+        ({"OPENAI_API_KEY": "openais"}, "gateways"),
+        ({"OPENAI_BASE_URL": "http://other/v1"}, None),
+        ({"OPENAI_BASE_URL": "http://other/v1", "OPENAI_API_KEY": "others"}, "others"),
+    ],
+)
+def test_a_server_gets_only_its_own_key(load, shell, key):
+    saved = b"OPENAI_BASE_URL=http://gateway/v1\nOPENAI_API_KEY=gateways"
+    assert load(saved, **shell).get("OPENAI_API_KEY") == key

@@ -8,8 +8,10 @@ import pytest
 from a2a.client import ClientConfig, create_client
 from a2a.helpers import get_artifact_text, get_message_text, new_text_message
 from a2a.types import CancelTaskRequest, Role, SendMessageRequest, TaskState
+from calling import failure_of
 from fastapi import FastAPI, Request
-from helpers import ANSWER, RAW, http, model_error, says, serve_app
+from fastapi.testclient import TestClient
+from helpers import ANSWER, RAW, http, model_error, reply, says, serve_app
 
 from a2a_demo.serving import free_port
 from examples.standard_a2a_server import app, card
@@ -64,9 +66,9 @@ def test_each_context_has_its_own_memory(url, model):
 )
 def test_a_failure_is_a_task_state(url, model, text, sent, state, cause):
     model.script(sent)
-    [reply] = send(url, text)
-    assert TaskState.Name(reply.task.status.state) == f"TASK_STATE_{state}"
-    assert cause in get_message_text(reply.task.status.message) and RAW not in str(reply)
+    [event] = send(url, text)
+    assert TaskState.Name(event.task.status.state) == f"TASK_STATE_{state}"
+    assert cause in get_message_text(event.task.status.message) and RAW not in str(event)
 
 
 def test_a_task_can_be_cancelled(url, model):
@@ -74,8 +76,8 @@ def test_a_task_can_be_cancelled(url, model):
         async with httpx.AsyncClient(trust_env=False, timeout=30) as own:
             config = ClientConfig(streaming=False, polling=True, httpx_client=own)
             client = await create_client(url, config)
-            [reply] = [event async for event in client.send_message(request("Why?"))]
-            return await client.cancel_task(CancelTaskRequest(id=reply.task.id))
+            [event] = [event async for event in client.send_message(request("Why?"))]
+            return await client.cancel_task(CancelTaskRequest(id=event.task.id))
 
     model.script(model.hang)
     assert asyncio.run(cancel()).status.state == TaskState.TASK_STATE_CANCELED
@@ -117,8 +119,8 @@ def test_a_file_is_refused_not_dropped(url, model, part, refusal):
 def test_the_token(url, model, monkeypatch):
     monkeypatch.setenv("A2A_TOKEN", "s3cret")
     assert "bearer" in http.get(url + "/.well-known/agent-card.json").json()["securitySchemes"]
-    refused = standard_a2a_tool("x", url, "?", token="other").invoke(TOOL_CALL)
-    assert refused.content.startswith("A2A call failed (rejected)") and model.requests == []
+    refused = failure_of(standard_a2a_tool("x", url, "?", token="other").invoke, TOOL_CALL)
+    assert refused.startswith("A2A call failed (rejected)") and model.requests == []
     assert standard_a2a_tool("x", url, "?", token="s3cret").invoke(TOOL_CALL).content == ANSWER
 
 
@@ -132,7 +134,7 @@ def test_the_tool_outlasts_the_sdks_own_timeout_but_not_ours(url, model, monkeyp
     tool = standard_a2a_tool("x", url, "?")
     assert tool.invoke(TOOL_CALL).content == ANSWER
     monkeypatch.setenv("A2A_TIMEOUT", "0.2")
-    assert "timed out" in tool.invoke(TOOL_CALL).content
+    assert "timed out" in failure_of(tool.invoke, TOOL_CALL)
 
 
 def message(text):
@@ -173,17 +175,17 @@ def test_each_outcome_maps_to_one_of_our_statuses(sent, status, text):
         return {"jsonrpc": "2.0", "id": rpc["id"]} | (later if rpc["method"] == "GetTask" else sent)
 
     with serve_app(agent) as url:
-        result = standard_a2a_tool("x", url, "?").invoke(TOOL_CALL)
-    assert result.artifact["status"] == status
-    if status == "completed":
-        assert (result.status, result.content) == ("success", text)
-    else:
-        assert result.status == "error" and text in result.content
+        tool = standard_a2a_tool("x", url, "?")
+        if status == "completed":
+            assert tool.invoke(TOOL_CALL).content == text
+        else:
+            failure = failure_of(tool.invoke, TOOL_CALL)
+            assert failure.startswith(f"A2A call failed ({status})") and text in failure
 
 
 def test_a_dead_agent_is_a_failed_call():
     url = f"http://127.0.0.1:{free_port()}"
-    result = standard_a2a_tool("x", url, "?").invoke({"query": "Why?"})
+    result = failure_of(standard_a2a_tool("x", url, "?").invoke, {"query": "Why?"})
     assert result.startswith(f"A2A call failed (failed): {url}")
 
 
@@ -198,3 +200,38 @@ def test_an_agent_that_offers_only_http_and_json():
 
     with serve_app(agent) as url:
         assert standard_a2a_tool("x", url, "?").invoke(TOOL_CALL).content == "hi"
+
+
+def test_the_token_goes_only_to_the_origin_that_the_user_gave(peer):
+    agent, seen = FastAPI(), []
+
+    @agent.get("/.well-known/agent-card.json")
+    def describe(http: Request):
+        seen.append(http.headers.get("authorization"))
+        return card(peer.url)
+
+    peer.script(reply(b"small", content_encoding="gzip"))
+    with serve_app(agent) as url:
+        failure = failure_of(standard_a2a_tool("x", url, "?", token="s3cret").invoke, TOOL_CALL)
+    assert seen == ["Bearer s3cret"] and "authorization" not in peer.headers[0]
+    assert "the reply is compressed" in failure
+
+
+LIST_TASKS = {
+    "jsonrpc": "2.0",
+    "id": 1,
+    "method": "ListTasks",
+    "params": {"includeArtifacts": True},
+}
+
+
+def test_a_caller_cannot_list_the_tasks_of_others(url, model):
+    send(url, "Why?", "a-private-context")
+    response = http.post(url, json=LIST_TASKS, headers={"a2a-version": "1.0"})
+    assert response.json()["error"]["message"] == "this agent does not list tasks"
+    assert "private" not in response.text
+
+
+def test_with_no_token_another_machine_is_refused():
+    response = TestClient(app, client=("192.0.2.7", 1)).post("/", json=LIST_TASKS)
+    assert response.status_code == 401 and "A2A_TOKEN" in response.text

@@ -7,6 +7,7 @@ import threading
 from contextlib import contextmanager
 
 import pytest
+from calling import failure_of
 from fastapi import FastAPI
 from helpers import ANSWER, ASK, BRIEF, calls, graph_of, http, raw_server, serve_app, wait_until
 from langchain_core.messages import AIMessage
@@ -76,9 +77,11 @@ def test_two_agents_that_call_each_other(stand_in, monkeypatch, logged, wrap):
     port, other = free_port(), free_port()
     a, b = (build_writer([wrap(agent_at(*peer))]) for peer in [(other, "b"), (port, "a")])
     with agents(port, a=a), agents(other, b=b):
-        result = agent_at(port, "a").invoke({"query": "Why?"})
+        result = failure_of(agent_at(port, "a").invoke, {"query": "Why?"})
     loop = "HTTP 508: agents are calling each other in a loop: this call is over 8 deep"
-    assert result == f"A2A call failed (failed): http://127.0.0.1:{port}/a/a2a answered {loop}"
+    assert result.startswith(
+        f"A2A call failed (failed): http://127.0.0.1:{port}/a/a2a answered {loop}"
+    )
     assert logged().count("hears from") == 9
 
 

@@ -11,6 +11,7 @@ from langchain_core.tools import StructuredTool, Tool, ToolException
 from langgraph.checkpoint.memory import InMemorySaver
 from released import researcher_app
 
+from a2a_common.client import a2a_tool
 from a2a_common.errors import A2AError
 from a2a_common.research import NoResearchError, build_writer
 
@@ -50,14 +51,11 @@ def test_a_model_that_behaves(writer, model, peer, logged):
 GOOD, BROKEN = call(id="good"), call('{"query": "ott')
 MODELS = {  # what it does whenever it has tools: the queries that reach the researcher
     "always calls": (calls(), ["otters?"] * 3),
-    "fifty calls": (calls(*[call(id=f"c{n}") for n in range(50)]), ["otters?"] * 30),
     "broken JSON": (calls(BROKEN), [REQUEST]),
-    "broken beside good": (calls(BROKEN, GOOD), ["otters?"] * 3),
     "no id": (calls(call(id=None)), ["otters?"] * 3),
     "an empty id": (calls(call(id="")), ["otters?"] * 3),
     "the same id twice": (calls(GOOD, GOOD), ["otters?"] * 6),
     "unknown tool": (calls(call(name="search"), content="Let me look."), [REQUEST]),
-    "unknown beside good": (calls(call(name="search"), GOOD), ["otters?"] * 3),
     "wrong argument": (calls(call('{"q": "otters?"}')), [REQUEST]),
     "wrong type": (calls(call('{"query": 42}')), [REQUEST]),
     "blank query": (calls(call('{"query": " "}')), [REQUEST]),
@@ -172,14 +170,19 @@ def test_no_research_no_brief(writer, model, peer, turns):
     with pytest.raises(NoResearchError) as raised:
         brief_of(writer)
     assert re.fullmatch(
-        "no research, so no brief. A2A call failed [^;]*disk full", str(raised.value)
+        "no research, so no brief. A2A call failed [^;]*disk full [(]in call_researcher[)]",
+        str(raised.value),
     )
 
 
-def test_one_success_is_enough_and_the_gap_is_logged(writer, model, peer, logged):
-    model.script(calls(), calls(), BRIEF)
-    peer.script(envelope("disk full", 500), envelope(ANSWER))
-    assert brief_of(writer) == BRIEF and "disk full" in logged() and ANSWER not in logged()
+@pytest.mark.parametrize("together", [True, False])
+def test_one_failed_call_of_two_is_no_brief(model, provider, tool, make_writer, together):
+    provider.script(envelope("disk full", 500))
+    both = [call(), call(name="call_critic", id="2")]
+    model.script(*([calls(*both)] if together else map(calls, both)), BRIEF)
+    with pytest.raises(NoResearchError, match=r"disk full \(in call_critic\)"):
+        brief_of(make_writer([tool, a2a_tool("critic", provider.url, "Judges.")]))
+    assert "disk full" not in str(model.requests)
 
 
 def test_one_trace_id_for_each_run(model, peer, tool, logged, make_writer):
@@ -190,13 +193,11 @@ def test_one_trace_id_for_each_run(model, peer, tool, logged, make_writer):
     assert ids == [ids[0]] * 6 + [ids[6]] * 6 and ids[0] != ids[6] and ids[0] in logged()
 
 
-def test_a_follow_up_needs_no_research_but_a_failed_one_is_loud(model, peer, tool):
+def test_a_follow_up_whose_call_fails_is_no_brief(model, peer, tool):
     writer = build_writer([tool], prompt="Be terse.", checkpointer=InMemorySaver())
-    model.script(calls(), BRIEF, "Otters hold hands.", calls(), "Made up.")
+    model.script(calls(), BRIEF, calls(), "Made up.")
     peer.script(envelope(ANSWER), envelope("disk full", 500))
     assert brief_of(writer, THREAD) == BRIEF
-    assert brief_of(writer, THREAD, "Make it shorter.") == "Otters hold hands."
-    assert len(peer.requests) == 1
     with pytest.raises(NoResearchError):
         brief_of(writer, THREAD, "Now beavers.")
     assert model.requests[0]["messages"][0]["content"] == "Be terse." and model.refused == []
@@ -248,7 +249,7 @@ def test_an_ordinary_tool(model, ordinary, arguments, make_writer):
     model.script(calls(call(arguments, "look")), BRIEF)
     assert brief_of(writer, request="fail") == BRIEF
     model.script(BRIEF)
-    with pytest.raises(NoResearchError, match=r"no such\\npage"):
+    with pytest.raises(NoResearchError, match=r"raised ToolException: see the log \(in look\)"):
         brief_of(writer, request="fail")
 
 
@@ -308,11 +309,12 @@ def test_it_can_start_from_research_that_the_caller_brings(writer, model, peer):
     assert result["messages"][-1].content == BRIEF and peer.requests == []
 
 
-def test_an_ordinary_tools_own_error_stays_text(model, make_writer):
+def test_an_ordinary_tools_own_error_is_only_in_the_cause(model, make_writer):
     model.script(BRIEF)
     writer = make_writer([StructuredTool.from_function(look, handle_tool_error=True)])
-    with pytest.raises(NoResearchError, match=r"brief\. no such\\npage"):
+    with pytest.raises(NoResearchError, match=r"brief\. look failed") as raised:
         brief_of(writer, request="fail")
+    assert str(raised.value.__cause__) == "no such\npage"
 
 
 def test_two_tools_may_not_share_a_name(tool):
