@@ -17,7 +17,7 @@ Hint = Literal["prompt_cache_key", "cache_control", "provider"]
 class A2AMessage(BaseModel, strict=True, extra="allow"):
     sender: str = Field(min_length=1, max_length=64)
     message: str = Field(max_length=1_000_000)
-    version: Literal[1] = 1  # raise it if you rename or remove a field
+    version: Literal[1] = 1  # increase it if you rename or remove a field
     status: Status = "completed"  # in a reply: is `message` an answer, or why there is none?
     trace_id: str | None = Field(default=None, pattern=r"^[A-Za-z0-9_-]{1,64}$")
     model: str | None = None  # in a request: which model should answer
@@ -32,12 +32,12 @@ class A2AMessage(BaseModel, strict=True, extra="allow"):
 
 
 class A2AError(Exception):
-    """A failure in our own words, so it is safe to send. Other people's words go in its cause."""
+    """A failure that we can explain. Its message is safe to send. Its cause is only for a log."""
 
     def __init__(self, message: str, status: Status = "failed", http_code: int = 502) -> None:
         super().__init__(message)
-        self.status = status  # a server sends these two with the message
-        self.http_code = http_code
+        self.status = status  # for the envelope that a server sends
+        self.http_code = http_code  # 502 means "a service behind this one has failed"
 
 
 def with_cause(error: Exception) -> str:

@@ -16,7 +16,7 @@ from envelope import A2AError, new_trace_id, with_cause
 from writer_agent import writer_app
 
 DEFAULT_REQUEST = "Write a brief on agent-to-agent protocols."
-CONTROL_CODES = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")  # a terminal would obey these
+CONTROL_CODES = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")  # these can command a terminal
 
 
 def main() -> int:
@@ -41,6 +41,7 @@ def main() -> int:
 
 
 def check_request(request: str) -> None:
+    # A shell that does not use UTF-8 can give us bytes that are not text.
     has_bad_bytes = request.encode(errors="ignore").decode() != request
     if has_bad_bytes or not request.strip():
         settings.stop("the request is blank or not in UTF-8: type it again")

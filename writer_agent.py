@@ -1,5 +1,7 @@
 """The writer: a model and a `ToolNode` in a loop. It researches, then writes a brief."""
 
+import re
+
 from langchain_core.exceptions import ModelInvalidRequestError
 from langchain_core.messages import AIMessage, AnyMessage, HumanMessage, SystemMessage
 from langchain_core.runnables import RunnableConfig
@@ -15,13 +17,17 @@ PROMPT = "Get the facts from your tools, then write a two-sentence brief from th
 TOOLS = [call_researcher]  # the result of any tool in this list counts as research
 MAX_ROUNDS = 3  # in a round, the model asks for tools, and they run. After these, it must write
 MAX_CALLS = 10  # in one round
-RECURSION_LIMIT = 2 * MAX_ROUNDS + 4  # LangGraph's own cap, in steps. It stops any other loop
+WRITE_NOW = "Now write the brief from this research. Call no tools."
+# LangGraph's own cap stops any other loop. A round is two steps, and the brief needs two more.
+RECURSION_LIMIT = 2 * MAX_ROUNDS + 4  # so two steps are left for nodes that you add
+# Some tools, such as Tavily's search, do not raise. They return {"error": "what went wrong"}.
+RETURNED_ERROR = re.compile(r"""\{["']error["']:(?! ?null| None)""")
 
 
 def write(state: MessagesState, config: RunnableConfig) -> MessagesState:
     model = model_for(config)
     chat, work = split(state["messages"])
-    research = research_in(work)
+    research = checked_research(work)
 
     rounds = sum(message.type == "ai" for message in work)
     if rounds < MAX_ROUNDS:
@@ -35,35 +41,32 @@ def write(state: MessagesState, config: RunnableConfig) -> MessagesState:
 
 
 def split(messages: list[AnyMessage]) -> tuple[list[AnyMessage], list[AnyMessage]]:
-    """Give the chat up to the user's last request, and then our work on that request so far."""
-    chat: list[AnyMessage] = []
-    work: list[AnyMessage] = []
-    for message in messages:
-        work.append(message)
-        if message.type == "human":  # a new request, so the research before it does not count
-            chat += [earlier for earlier in work if not is_call_or_result(earlier)]
-            work = []
-
-    if not chat or not chat[-1].text.strip():
+    """Cut after the user's last request: the chat comes before the cut, and our work after it."""
+    requests = [index for index, message in enumerate(messages) if message.type == "human"]
+    if not requests or not messages[requests[-1]].text.strip():
         raise NoResearchError('There is no request: pass {"messages": ["your request"]}')
-    return chat, work
+    cut = requests[-1] + 1
+
+    # A caller may send a whole conversation. Its old research must not count for a new request.
+    chat = [message for message in messages[:cut] if not is_call_or_result(message)]
+    return chat, messages[cut:]
 
 
 def is_call_or_result(message: AnyMessage) -> bool:
     return message.type == "tool" or (isinstance(message, AIMessage) and bool(message.tool_calls))
 
 
-def research_in(work: list[AnyMessage]) -> list[str]:
+def checked_research(work: list[AnyMessage]) -> list[str]:
     """The tools' results. One bad result ends the run, or the model could invent that part."""
     results = [message for message in work if message.type == "tool"]
     for result in results:
-        # Some tools, such as Tavily's search, do not raise. They return {"error": ...}.
-        if result.status == "error" or result.text.startswith(('{"error": "', "{'error': ")):
-            raise NoResearchError(f"The call to {result.name!r} failed") from Exception(result.text)
+        if result.status == "error" or RETURNED_ERROR.match(result.text):
+            cause = Exception(result.text)  # the tool's words may be private, so they are the cause
+            raise NoResearchError(f"The call to {result.name!r} failed") from cause
         if result.text.strip() in ("", "null", "[]", "{}"):
             raise NoResearchError(f"The call to {result.name!r} found nothing")
 
-    names = [tool.name for tool in TOOLS]
+    names = [tool.name for tool in TOOLS]  # a parent graph may have added results of its own
     return [result.text for result in results if result.name in names]
 
 
@@ -72,9 +75,10 @@ def call_or_write(model: ChatOpenAI, chat: list[AnyMessage], work: list[AnyMessa
     try:
         reply = ask(model.bind_tools(TOOLS), [SystemMessage(PROMPT), *chat, *work])
     except A2AError as error:
-        # Gemini and DeepSeek can refuse a request that holds their own earlier calls.
+        # Gemini and DeepSeek can refuse a request that holds their own earlier calls. The
+        # provider's error is the cause of ours. Notes hold no calls, so those may still work.
         if work and isinstance(error.__cause__, ModelInvalidRequestError):
-            return write_from_notes(model, chat, research_in(work))
+            return write_from_notes(model, chat, checked_research(work))
         raise
 
     if len(reply.tool_calls) > MAX_CALLS:
@@ -85,7 +89,7 @@ def call_or_write(model: ChatOpenAI, chat: list[AnyMessage], work: list[AnyMessa
 def write_from_notes(model: ChatOpenAI, chat: list[AnyMessage], research: list[str]) -> AIMessage:
     """Ask for the brief with the research as plain text. With no tools, a model can only write."""
     notes = [HumanMessage(f"Research: {result}") for result in research]
-    reply = ask(model, [SystemMessage(PROMPT), *chat, *notes])
+    reply = ask(model, [SystemMessage(PROMPT), *chat, *notes, HumanMessage(WRITE_NOW)])
     if reply.tool_calls:
         raise A2AError("the model will not stop calling tools: try another model", "empty")
     return reply

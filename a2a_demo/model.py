@@ -19,6 +19,7 @@ CUT_MARK = "[cut]"  # with this in the question, it stops halfway through its an
 BUSY_MARK = "[busy]"  # with this, it refuses the question once, and answers it the next time
 DRIP_PATH = "/drip"  # here it is a broken agent, which sends one space each second
 DRIP_SECONDS = 12
+ECHO_PATH = "/echo"  # here it is another one, which sends back whatever it gets
 
 times_asked: Counter[str] = Counter()  # for each question that has BUSY_MARK
 
@@ -79,6 +80,8 @@ def summary_of(message: Message) -> str:
 def respond_and_show(path: str, headers: Headers, body: bytes) -> Reply | SlowReply:
     if path == DRIP_PATH:
         return 200, JSON, drip()
+    if path == ECHO_PATH:
+        return 200, JSON, body
     return respond(path, headers, body, show=True)
 
 

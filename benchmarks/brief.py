@@ -26,7 +26,7 @@ import sys, time
 from writer_agent import writer_app
 for request in sys.stdin:
     started = time.perf_counter()
-    brief = writer_app.invoke({"messages": [("user", request)]})["messages"][-1].content
+    brief = writer_app.invoke({"messages": [("user", request)]})["messages"][-1].text
     assert brief.startswith("LangGraph is a library"), brief
     print(time.perf_counter() - started, flush=True)
 """

@@ -23,7 +23,7 @@ async def report() -> None:
     async with AsyncExitStack() as stack:
         floor, own, sdk, workflows = (
             stack.enter_context(serve(f"benchmarks.{app}"))
-            for app in ("ours:floor_app", "ours:app", "standard:app", "llama:app")
+            for app in ("library:floor_app", "library:app", "standard:app", "llama:app")
         )
         pools = [httpx.AsyncClient(base_url=server.url) for server in (floor, sdk, workflows)]
         floor_pool, sdk_pool, llama_pool = [await stack.enter_async_context(p) for p in pools]
@@ -45,7 +45,7 @@ async def report() -> None:
 
         sides = {
             "floor": (floor, as_tool(ask_floor, ask_floor_blocking)),
-            "ours": (own, a2a_tool("child", own.url + "/a2a", "Answers.")),
+            "our library": (own, a2a_tool("child", own.url + "/a2a", "Answers.")),
         }
         peers = {
             "a2a-sdk": (sdk, as_tool(ask_sdk)),

@@ -143,7 +143,7 @@ class PowerShellLearner(Learner):
     """Runs each command in PowerShell, in its PowerShell form if the page gives one."""
 
     def follow(self, page):
-        both_forms = r"```sh\n[^`]*```\n\nIn PowerShell:\n\n```powershell"
+        both_forms = r"```sh\n[^`]*```\n\n[^\n]*In PowerShell[^\n]*\n\n```powershell"
         super().follow(re.sub(both_forms, "```sh", page))
 
     def run(self, command):

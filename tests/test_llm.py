@@ -32,6 +32,8 @@ def asked(llm):
         (calls(call(), call("{not json", id="call_2")), "empty", "call is broken"),
         (calls(call(id=None)), "empty", "call is broken"),
         (says('Done.\n<tool_call>{"name": "x"}</tool_call>'), "empty", "raw tag"),
+        (says("Hm, maybe.</think>Yes."), "empty", "raw tag"),
+        (says("<think>, unlike </think>, opens it."), "empty", "raw tag"),
         (says("<think>Hm, I wonder"), "empty", "raw tag"),
         (says("Hm.\n</think>\nYes."), "empty", "raw tag"),
     ],

@@ -76,7 +76,10 @@ def test_the_cap_ends_in_a_brief_from_notes(writer, model, peer):
     model.script(endless)
     assert writer.writer_app.invoke(REQUEST)["messages"][-1].text == BRIEF
     _, notes = model.requests[-1]["messages"]
-    assert notes["content"] == "Write on otters." + f"\nResearch: {ANSWER}" * 3
+    assert (
+        notes["content"]
+        == "Write on otters." + f"\nResearch: {ANSWER}" * 3 + f"\n{writer.WRITE_NOW}"
+    )
     assert len(peer.requests) == 3 and model.refused == []
 
 
@@ -108,9 +111,15 @@ def test_no_request(writer, model, messages):
         ("[]", "found nothing"),
         ("null", "found nothing"),
         ("{'error': ValueError('password=hunter2')}", "failed"),
+        ('{"error":{"code":1}}', "failed"),
         ('{"error": "password=hunter2"}', "failed"),
     ],
 )
 def test_a_tool_that_fails_without_raising(writer, text, why):
     with pytest.raises(writer.NoResearchError, match=f"The call to 'search' {why}$"):
-        writer.research_in([ToolMessage(text, name="search", tool_call_id="1")])
+        writer.checked_research([ToolMessage(text, name="search", tool_call_id="1")])
+
+
+def test_a_record_with_no_error_in_it_is_research(writer):
+    result = ToolMessage('{"error": null, "order": 17}', name="call_researcher", tool_call_id="1")
+    assert writer.checked_research([result]) == [result.text]

@@ -1,13 +1,13 @@
-"""Our call, and the floor under it: bare FastAPI and a pooled client, with no checks."""
+"""The library's call, and the floor under it: bare FastAPI and a pooled client, with no checks."""
 
 from typing import Any
 
-import httpx
 from fastapi import FastAPI, Request
 
 from a2a_common.client import a2a_tool
 from a2a_common.server import a2a_router
 from benchmarks import child
+from benchmarks.project import send_malformed
 
 app, drifting_app, floor_app = FastAPI(), FastAPI(), FastAPI()
 app.include_router(a2a_router(child.graph, "child", "Answers."))
@@ -22,7 +22,5 @@ async def floor(request: Request) -> dict[str, str]:
 
 async def ask(url: str, case: str) -> Any:
     if case == "malformed request":  # the tool cannot send one
-        async with httpx.AsyncClient() as http:
-            response = await http.post(url + "/a2a", json={"sender": "parent", "body": "?"})
-        return f"HTTP {response.status_code}: {response.json()['message']}"
+        return await send_malformed(url)
     return await a2a_tool("child", url + "/a2a", "Answers.").ainvoke({"query": case})
