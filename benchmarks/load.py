@@ -20,12 +20,12 @@ async def report() -> None:
         serve("a2a_server:app", port, OPENAI_BASE_URL=model.url + "/v1") as server,
     ):
         await call_researcher.ainvoke({"query": "Warm up."})
-        print("| Calls at once | Bytes in each | Failed | Time | CPU for each | Server's memory |")
+        print("| Calls at once | Characters in each | Failed | Time | CPU for each | Server's memory |")
         print("|---|---|---|---|---|---|")
         for calls, size in [(50, 1), (500, 1), (500, 1_000_000)]:
             httpx.post(f"{model.url}/expect/{calls}").raise_for_status()
             used, started, memory = time.process_time() + server.cpu(), time.monotonic(), 0
-            query = "?" * size
+            query = "🦦".ljust(size, "?")  # with one emoji, Python needs four bytes for each letter
             answers = asyncio.gather(
                 *(call_researcher.ainvoke({"query": query}) for _ in range(calls)),
                 return_exceptions=True,

@@ -32,7 +32,9 @@ spec:
               cpu: 250m
               memory: 256Mi
             limits:
-              memory: 512Mi
+              # The image accepts 500 calls at once. If each is as large as possible, they need 4 GB.
+              # If you lower this limit, also lower --limit-concurrency in the Dockerfile.
+              memory: 5Gi
           securityContext:
             runAsNonRoot: true
             allowPrivilegeEscalation: false

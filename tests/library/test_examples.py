@@ -160,3 +160,12 @@ def test_compose_passes_on_each_setting_of_the_researcher():
     names = re.findall(r"(?m)^(\w+)=", (ROOT / ".env.example").read_text("utf-8"))
     compose = (ROOT / "examples/deploy/compose.yaml").read_text("utf-8")
     assert [name for name in names if f" {name}:" not in compose] == ["RESEARCHER_URL"]
+
+
+def test_the_memory_limit_holds_the_calls_that_the_image_accepts():
+    def number(pattern, path):
+        return int(re.search(pattern, (ROOT / path).read_text("utf-8"))[1])
+
+    calls = number(r'concurrency", "(\d+)', "examples/deploy/Dockerfile")
+    megabytes = number(rf"\| {calls} \| 1,000,000 .* (\d+) MB", "docs/comparison.md")
+    assert number(r"memory: (\d+)Gi", "examples/deploy/kubernetes.yaml") * 1024 > megabytes
