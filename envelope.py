@@ -41,7 +41,7 @@ class A2AError(Exception):
 
 
 def with_cause(error: Exception) -> str:
-    """An error and the words behind it, on one line. This is for a log, and never for a reply."""
+    """An error, with the original exception's message. This is for a log, and never for a reply."""
     if error.__cause__ is None:
         return str(error)
     words = settings.hide_secrets(str(error.__cause__))

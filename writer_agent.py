@@ -9,19 +9,20 @@ from langchain_openai import ChatOpenAI
 from langgraph.graph import START, MessagesState, StateGraph
 from langgraph.prebuilt import ToolNode, tools_condition
 
-from envelope import A2AError
+from envelope import A2AError, with_cause
 from llm import ask, model_for
-from writer_tools import NoResearchError, call_researcher
+from writer_tools import NoResearchError, call_researcher, log
 
 PROMPT = "Get the facts from your tools, then write a two-sentence brief from those facts alone."
 TOOLS = [call_researcher]  # the result of any tool in this list counts as research
 MAX_ROUNDS = 3  # in a round, the model asks for tools, and they run. After these, it must write
 MAX_CALLS = 10  # in one round
 WRITE_NOW = "Now write the brief from this research. Call no tools."
-# LangGraph's own cap stops any other loop. A round is two steps, and the brief needs two more.
-RECURSION_LIMIT = 2 * MAX_ROUNDS + 4  # so two steps are left for nodes that you add
+# LangGraph's own cap stops any other loop. It counts steps: two for each round, one for the brief,
+# one that LangGraph keeps in reserve, and two for nodes that you add.
+RECURSION_LIMIT = 2 * MAX_ROUNDS + 4
 # Some tools, such as Tavily's search, do not raise. They return {"error": "what went wrong"}.
-RETURNED_ERROR = re.compile(r"""\{["']error["']:(?! ?null| None)""")
+RETURNED_ERROR = re.compile(r"""\{["']error["']:(?! ?(null|None|false|False))""")
 
 
 def write(state: MessagesState, config: RunnableConfig) -> MessagesState:
@@ -60,6 +61,7 @@ def checked_research(work: list[AnyMessage]) -> list[str]:
     """The tools' results. One bad result ends the run, or the model could invent that part."""
     results = [message for message in work if message.type == "tool"]
     for result in results:
+        # Our tool raises. But if the model's call has wrong arguments, ToolNode sets this status.
         if result.status == "error" or RETURNED_ERROR.match(result.text):
             cause = Exception(result.text)  # the tool's words may be private, so they are the cause
             raise NoResearchError(f"The call to {result.name!r} failed") from cause
@@ -75,9 +77,10 @@ def call_or_write(model: ChatOpenAI, chat: list[AnyMessage], work: list[AnyMessa
     try:
         reply = ask(model.bind_tools(TOOLS), [SystemMessage(PROMPT), *chat, *work])
     except A2AError as error:
-        # Gemini and DeepSeek can refuse a request that holds their own earlier calls. The
-        # provider's error is the cause of ours. Notes hold no calls, so those may still work.
+        # Gemini and DeepSeek can refuse a request that holds their own earlier calls. `ask` keeps
+        # that refusal as the cause. We then send only the results of those calls, as plain text.
         if work and isinstance(error.__cause__, ModelInvalidRequestError):
+            log.warning("writing from the research so far: %s", with_cause(error))
             return write_from_notes(model, chat, checked_research(work))
         raise
 

@@ -65,6 +65,7 @@ def test_a_new_route_needs_the_token(serve, method):
     server = serve(A2A_TOKEN="s3cret")
     server.app.add_api_route("/a2a/notes", lambda: "private", methods=[method])
     assert http.request(method, server.url + "/notes").status_code == 401
+    assert http.request(method, server.url + "/notes", headers={"host": "x/a2a?"}).is_client_error
     token = {"authorization": "Bearer s3cret"}
     assert http.request(method, server.url + "/notes", headers=token).json() == "private"
 

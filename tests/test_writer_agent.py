@@ -83,10 +83,11 @@ def test_the_cap_ends_in_a_brief_from_notes(writer, model, peer):
     assert len(peer.requests) == 3 and model.refused == []
 
 
-def test_a_provider_that_refuses_its_own_calls_gets_notes(writer, model, peer):
+def test_a_provider_that_refuses_its_own_calls_gets_notes(writer, model, peer, caplog):
     model.script(calls(), with_tools(model_error(400)))
     assert writer.writer_app.invoke(REQUEST)["messages"][-1].text == BRIEF
     assert len(peer.requests) == 1 and ANSWER in model.requests[-1]["messages"][-1]["content"]
+    assert "writing from the research so far" in caplog.text
 
 
 def test_earlier_research_does_not_count(writer, model):
@@ -120,6 +121,7 @@ def test_a_tool_that_fails_without_raising(writer, text, why):
         writer.checked_research([ToolMessage(text, name="search", tool_call_id="1")])
 
 
-def test_a_record_with_no_error_in_it_is_research(writer):
-    result = ToolMessage('{"error": null, "order": 17}', name="call_researcher", tool_call_id="1")
+@pytest.mark.parametrize("text", ['{"error": null, "order": 17}', '{"error":false,"order":17}'])
+def test_a_record_with_no_error_in_it_is_research(writer, text):
+    result = ToolMessage(text, name="call_researcher", tool_call_id="1")
     assert writer.checked_research([result]) == [result.text]
