@@ -20,7 +20,7 @@ async def report() -> None:
         serve("a2a_server:app", port, OPENAI_BASE_URL=model.url + "/v1") as server,
     ):
         await call_researcher.ainvoke({"query": "Warm up."})
-        print("| Calls at once | Characters in each | Failed | Time | CPU for each | Server's memory |")
+        print("| Calls at once | Characters | Failed | Time | CPU for each | Server's memory |")
         print("|---|---|---|---|---|---|")
         for calls, size in [(50, 1), (500, 1), (500, 1_000_000)]:
             httpx.post(f"{model.url}/expect/{calls}").raise_for_status()
