@@ -9,6 +9,8 @@ from helpers import ANSWER, BRIEF, call, calls, envelope, model_error, says, wit
 from langchain_core.messages import AIMessage, HumanMessage, ToolMessage
 from langchain_core.tools import StructuredTool, Tool, ToolException
 from langgraph.checkpoint.memory import InMemorySaver
+from langgraph.prebuilt import ToolRuntime
+from langgraph.types import Command
 from released import researcher_app
 
 from a2a_common.client import a2a_tool
@@ -341,3 +343,13 @@ def test_ten_blocking_tools_that_each_invoke_a_graph(model, briefs, make_writer)
     writer = make_writer([research])
     for result in writer.batch([ask()] * briefs) if briefs > 1 else [writer.invoke(ask())]:
         assert [m.content for m in result["messages"][2:]] == [ANSWER] * 10 + [BRIEF]
+
+
+def test_a_tool_may_return_a_command(model, make_writer):
+    def search(query: str, runtime: ToolRuntime) -> Command:
+        """Search."""
+        result = ToolMessage(ANSWER, tool_call_id=runtime.tool_call_id)
+        return Command(update={"messages": [result]})
+
+    model.script(calls(call(name="search")), BRIEF)
+    assert [m.text for m in make_writer([search]).invoke(ask())["messages"][2:]] == [ANSWER, BRIEF]
