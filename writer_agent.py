@@ -1,6 +1,8 @@
 """The writer: a model and a `ToolNode` in a loop. It researches, then writes a brief."""
 
+import json
 import re
+from typing import Any
 
 from langchain_core.exceptions import ModelInvalidRequestError
 from langchain_core.messages import AIMessage, AnyMessage, HumanMessage, SystemMessage
@@ -21,8 +23,8 @@ WRITE_NOW = "Now write the brief from this research. Call no tools."
 # LangGraph's own cap stops any other loop. It counts steps: two for each round, one for the brief,
 # one that LangGraph keeps in reserve, and two for nodes that you add.
 RECURSION_LIMIT = 2 * MAX_ROUNDS + 4
-# Some tools, such as Tavily's search, do not raise. They return {"error": "what went wrong"}.
-RETURNED_ERROR = re.compile(r"""\{["']error["']:(?! ?(null|None|false|False))""")
+# Tavily's search returns its exception in a dict. That arrives as Python's text, and not as JSON.
+PRINTED_ERROR = re.compile(r"\{'error': (?!None|False)")
 
 
 def write(state: MessagesState, config: RunnableConfig) -> MessagesState:
@@ -61,15 +63,26 @@ def checked_research(work: list[AnyMessage]) -> list[str]:
     """The tools' results. One bad result ends the run, or the model could invent that part."""
     results = [message for message in work if message.type == "tool"]
     for result in results:
-        # Our tool raises. But if the model's call has wrong arguments, ToolNode sets this status.
-        if result.status == "error" or RETURNED_ERROR.match(result.text):
+        # Our tool raises, but another tool may return {"error": ...} or {"results": []}.
+        # And if the model's call has wrong arguments, ToolNode sets the status to "error".
+        fields = fields_in(result.text)
+        if result.status == "error" or fields.get("error") or PRINTED_ERROR.match(result.text):
             cause = Exception(result.text)  # the tool's words may be private, so they are the cause
             raise NoResearchError(f"The call to {result.name!r} failed") from cause
-        if result.text.strip() in ("", "null", "[]", "{}"):
+        if result.text.strip() in ("", "null", "[]", "{}") or fields.get("results") == []:
             raise NoResearchError(f"The call to {result.name!r} found nothing")
 
     names = [tool.name for tool in TOOLS]  # a parent graph may have added results of its own
     return [result.text for result in results if result.name in names]
+
+
+def fields_in(text: str) -> dict[str, Any]:
+    """If a tool returns a dict, LangChain makes it into JSON text. Any other text has no fields."""
+    try:
+        value = json.loads(text)
+    except ValueError:
+        return {}
+    return value if isinstance(value, dict) else {}
 
 
 def call_or_write(model: ChatOpenAI, chat: list[AnyMessage], work: list[AnyMessage]) -> AIMessage:

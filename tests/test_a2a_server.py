@@ -7,6 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 
 import pytest
+from fastapi import FastAPI, WebSocket
 from fastapi.testclient import TestClient
 from helpers import ANSWER, ASK, RAW, graph_of, http, model_error, says, serve_app
 from hypothesis import given
@@ -14,6 +15,8 @@ from hypothesis import strategies as st
 from langchain_core.messages import AIMessage
 from langgraph.graph import START, MessagesState, StateGraph
 from langgraph.types import interrupt
+from websockets.exceptions import InvalidStatus
+from websockets.sync.client import connect
 
 
 @pytest.fixture
@@ -188,3 +191,34 @@ def test_many_requests_wait_for_the_model_at_once(serve, model):
     with ThreadPoolExecutor(50) as pool:
         answers = pool.map(lambda _: http.post(url, json=ASK).json()["message"], range(50))
     assert list(answers) == [ANSWER] * 50
+
+
+def test_a_mounted_app_needs_the_token_and_the_docs_do_not(serve):
+    server, mounted = serve(A2A_TOKEN="s3cret"), FastAPI()
+    mounted.get("/a2a")(lambda: "private")
+
+    @mounted.websocket("/live")
+    async def live(socket: WebSocket):
+        await socket.accept()
+        await socket.send_text("private")
+
+    server.app.mount("/mine", mounted)
+    root, token = server.url.removesuffix("/a2a"), {"authorization": "Bearer s3cret"}
+    assert http.get(root + "/mine/a2a").status_code == 401
+    assert http.get(root + "/mine/a2a", headers=token).json() == "private"
+
+    live_url = root.replace("http", "ws") + "/mine/live"
+    with pytest.raises(InvalidStatus, match="401"):
+        connect(live_url)
+    with connect(live_url, additional_headers=token) as socket:
+        assert socket.recv() == "private"
+
+    assert http.get(root + "/docs").status_code == 200
+    assert "HTTPBearer" in http.get(root + "/openapi.json").text
+
+
+@pytest.mark.parametrize("chunked", [False, True])
+def test_a_strangers_large_body_is_refused_too(serve, chunked):
+    body = b" " * (2**20 + 1)
+    content = iter([body]) if chunked else body
+    assert http.post(serve(A2A_TOKEN="s3cret").url, content=content).status_code == 413

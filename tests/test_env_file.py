@@ -135,3 +135,7 @@ def test_a_proxy_is_used_only_for_other_machines(project, peer):
     far = "http://far.invalid/a2a"
     tool = project(HTTP_PROXY=peer.url, RESEARCHER_URL=far)
     assert tool.writer_tools.call_researcher.invoke("?") == ANSWER and peer.paths[-1] == far
+
+
+def test_even_a_short_token_is_hidden(load):
+    assert load(A2A_TOKEN="sesame")["hide_secrets"]("got Bearer sesame") == "got Bearer ***"

@@ -111,6 +111,8 @@ def test_no_request(writer, model, messages):
     [
         ("[]", "found nothing"),
         ("null", "found nothing"),
+        ('{"query": "x", "results": []}', "found nothing"),
+        ('{"query": "x", "error": "quota"}', "failed"),
         ("{'error': ValueError('password=hunter2')}", "failed"),
         ('{"error":{"code":1}}', "failed"),
         ('{"error": "password=hunter2"}', "failed"),
