@@ -32,7 +32,8 @@ def main() -> int:
     try:
         result = writer_app.invoke({"messages": [HumanMessage(request)]}, {"configurable": options})
     except (A2AError, GraphRecursionError) as error:
-        print(f"error: {with_cause(error).splitlines()[0]}", file=sys.stderr)
+        first_line = with_cause(error).splitlines()[0]  # LangGraph's error has a second line
+        print(f"error: {first_line}", file=sys.stderr)
         return 1
 
     brief = result["messages"][-1].text

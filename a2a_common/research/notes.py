@@ -27,7 +27,9 @@ def as_question(messages: Messages) -> str:
     lines += [f"Last answer: {text}" for text in answers[-1:]]
     if not lines:
         return requests[-1]
-    return "\n".join([*(line[:MAX_EARLIER_LENGTH] for line in lines), f"Now: {requests[-1]}"])
+
+    short_lines = [line[:MAX_EARLIER_LENGTH] for line in lines]
+    return "\n".join([*short_lines, f"Now: {requests[-1]}"])
 
 
 def as_notes(messages: Messages, sources: Tools) -> list[AnyMessage]:

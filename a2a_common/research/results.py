@@ -35,7 +35,8 @@ def require_success(results: Sequence[ToolMessage]) -> None:
     bad = [result for result in results if not is_research(result)]
     if not bad:
         return
-    error = NoResearchError(f"{NO_RESEARCH} {'; '.join(sorted(set(map(_why, bad))))}")
+    reasons = sorted({_why(result) for result in bad})
+    error = NoResearchError(f"{NO_RESEARCH} {'; '.join(reasons)}")
 
     # A tool's own words can hold a password. They go in the cause, which only a log shows.
     own_words = [result.text for result in bad if _failed(result) and not _in_our_words(result)]

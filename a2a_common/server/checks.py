@@ -18,7 +18,6 @@ from ..settings import settings
 # never accept a key such as "messages" or "model".
 ACCEPTED_HINTS = ("prompt_cache_key", "cache_control", "provider")
 MAX_DEPTH = 8  # the longest chain of agents, where each one calls the next
-LOOP = "agents are calling each other in a loop"
 THIS_MACHINE = ("127.0.0.1", "::1", "testclient")  # the last one is FastAPI's `TestClient`
 PROXY_HEADERS = ("forwarded", "x-forwarded-", "x-real-ip")
 
@@ -99,5 +98,6 @@ def read_depth(http: Request) -> int:
 
     depth = float(header)  # `int` would raise if there were thousands of digits
     if depth > MAX_DEPTH:
-        raise A2AError(f"{LOOP}: this call is over {MAX_DEPTH} deep", "rejected", http=508)
+        why = f"agents are calling each other in a loop: this call is over {MAX_DEPTH} deep"
+        raise A2AError(why, "rejected", http=508)
     return int(depth)

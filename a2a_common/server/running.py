@@ -24,6 +24,7 @@ Graph = Runnable[Any, Any]  # any graph whose state has `messages`
 NOT_OPTIONS = {"sender", "message", "version", "status"}  # the envelope's other fields are options
 NO_ANSWER = "the graph gave no answer: it must end on an AIMessage with text"
 TWO_ANSWERS = "the graph gave two answers: its last message differs from its structured_response"
+LANGCHAINS_RECEIPT = "Returning structured"  # how `create_agent` answers a call that is an answer
 
 
 def run_config(request: A2AMessage, thread_id: str | None = None) -> RunnableConfig:
@@ -64,9 +65,7 @@ def final_text(state: dict[str, Any]) -> str:
 
 def _structured_text(structured: Any, messages: list[AnyMessage]) -> str:
     """A state does not show which part was written last. So its two answers must be the same."""
-    has_only_the_question = (
-        all(message.type == "human" for message in messages) and not messages[1:]
-    )
+    has_only_the_question = [message.type for message in messages] in ([], ["human"])
     if has_only_the_question or _says_the_same(messages[-1], structured):
         return to_json(structured).decode()
     raise A2AError(TWO_ANSWERS)
@@ -74,9 +73,8 @@ def _structured_text(structured: Any, messages: list[AnyMessage]) -> str:
 
 def _says_the_same(last: AnyMessage, structured: Any) -> bool:
     if last.type == "tool":  # this is how `create_agent` ends if its model answers with a call
-        return last.name == type(structured).__name__ or last.text.startswith(
-            "Returning structured"
-        )
+        is_named_after_it = last.name == type(structured).__name__
+        return is_named_after_it or last.text.startswith(LANGCHAINS_RECEIPT)
 
     fields = to_jsonable_python(structured)
     if isinstance(fields, dict) and last.text in fields.values():
