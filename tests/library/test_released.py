@@ -13,7 +13,7 @@ from helpers import ANSWER, ASK, BRIEF, call, calls, envelope, http
 from langgraph.checkpoint.sqlite import SqliteSaver
 from langgraph.types import Command, interrupt
 from processes import ROOT
-from released import SCRIPTS, STORED, scripts
+from released import SCRIPTS, scripts
 from writers import flat_writer
 
 from a2a_common.research import build_writer
@@ -80,7 +80,7 @@ def confirm(what: str) -> str:
 def go_on(request, model, tool, make_writer):
     """Gives a stored thread some input, and returns the texts that it then holds."""
     with closing(sqlite3.connect(":memory:", check_same_thread=False)) as db:
-        db.executescript((STORED / request.param).read_text("utf-8"))
+        db.executescript((ROOT / "tests/stored" / request.param).read_text("utf-8"))
         writer = make_writer([tool, confirm], checkpointer=SqliteSaver(db))
 
         def go_on(thread_id, given):
@@ -135,7 +135,7 @@ def test_the_released_scripts_run_unchanged_on_todays_guards(processes, model, t
 @pytest.mark.parametrize("name", ["threads_v1.sql", "threads_v2.sql"])
 def test_a_stored_error_still_loads(tool, name, caplog):
     with closing(sqlite3.connect(":memory:", check_same_thread=False)) as db:
-        db.executescript((STORED / name).read_text("utf-8"))
+        db.executescript((ROOT / "tests/stored" / name).read_text("utf-8"))
         writer = build_writer([tool], checkpointer=SqliteSaver(db))
         state = writer.get_state({"configurable": {"thread_id": "failed"}})
     assert "disk full" in str(state.tasks[0].error) and caplog.text == ""
