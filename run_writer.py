@@ -13,6 +13,7 @@ from langgraph.errors import GraphRecursionError
 
 import settings
 from envelope import A2AError, new_trace_id, with_cause
+from llm import has_model
 from writer_agent import writer_app
 
 DEFAULT_REQUEST = "Write a brief on agent-to-agent protocols."
@@ -24,7 +25,7 @@ def main() -> int:
     parser.add_argument("request", nargs="?", default=DEFAULT_REQUEST, help="a topic, in quotes")
     request = parser.parse_args().request
     check_request(request)
-    if not settings.HAS_MODEL:
+    if not has_model():
         settings.stop(settings.NO_MODEL)
     set_up_terminal()
 

@@ -51,6 +51,7 @@ def choose_model(stand_in: bool, fault: str | None) -> None:
     else:
         screen.say("Model: a scripted stand-in. To use a real one, see .env.example.")
     os.environ["OPENAI_BASE_URL"] = serve_in_background(model.respond) + "/v1"
+    os.environ["OPENAI_API_KEY"] = ""  # your key is for your own server
     os.environ["OPENAI_MODEL"] = "stand-in"
     os.environ["OPENAI_USE_RESPONSES_API"] = "false"  # the stand-in has only chat completions
 
@@ -97,7 +98,7 @@ def write(request: str, tap: Tap, unguarded: bool) -> int:
     from a2a_demo.narration import narrate
 
     writer = import_module("a2a_demo.unguarded" if unguarded else "writer_agent")
-    return narrate(writer.writer_app, request, tap, guarded=not unguarded)
+    return narrate(writer.writer_app, request, tap)
 
 
 if __name__ == "__main__":

@@ -11,11 +11,10 @@ import settings
 from a2a_demo import screen
 from a2a_demo.tap import Tap
 from envelope import A2AError, new_trace_id, with_cause
-from writer_agent import MAX_ROUNDS
 from writer_tools import log
 
 
-def narrate(writer: Any, request: str, tap: Tap, guarded: bool) -> int:
+def narrate(writer: Any, request: str, tap: Tap) -> int:
     log.addHandler(screen.Notes())
     log.setLevel(logging.INFO)
     try:
@@ -25,13 +24,11 @@ def narrate(writer: Any, request: str, tap: Tap, guarded: bool) -> int:
     except APIError as error:  # these last two come from the unguarded writer alone
         return fail(f"the model failed: {settings.hide_secrets(str(error))}")
     except GraphRecursionError:
-        return fail("GraphRecursionError. You paid for the research, and it is lost.")
+        return fail("GraphRecursionError. LangGraph's own limit has stopped the loop.")
     results = [message for message in messages if isinstance(message, ToolMessage)]
     researched = any(result.status == "success" for result in results)
     if results and not researched:
         screen.say(screen.shortened(f"The model was told: {results[-1].text}", 140), "yellow")
-    if tap.round == MAX_ROUNDS and guarded:
-        screen.say("The cap is reached, so the model gets the research and no tools.", "magenta")
     name_turn(tap.round + 1, "a brief")
     screen.brief(messages[-1].text)
     if researched:

@@ -1,12 +1,13 @@
-"""The fixtures that the project's tests and the library's tests share."""
+"""The fixtures that the tests share."""
 
 import gc
 import os
+from contextlib import ExitStack
 from unittest import mock
 
 import isolation  # noqa: F401
 import pytest
-from helpers import ANSWER, Model, Scripted, envelope, import_from
+from helpers import ANSWER, Model, Scripted, envelope, import_from, serve_app
 from hypothesis import HealthCheck, settings
 from processes import ROOT, Processes
 
@@ -50,6 +51,13 @@ def provider():
 def peer():
     with Scripted(envelope(ANSWER)) as server:
         yield server
+
+
+@pytest.fixture
+def host():
+    """Serves an app until the test ends, and gives the URL of its `/a2a`."""
+    with ExitStack() as stack:
+        yield lambda app, port=0: stack.enter_context(serve_app(app, port)) + "/a2a"
 
 
 @pytest.fixture

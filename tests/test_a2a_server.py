@@ -1,36 +1,40 @@
-"""a2a_server.py: who is answered, and how a failure goes back."""
+"""a2a_server.py and access.py: who is answered, when work stops, and how a failure goes back."""
 
+import asyncio
 import logging
 import re
+import socket
 import threading
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack
 
+import httpx
 import pytest
 from fastapi import FastAPI, WebSocket
 from fastapi.testclient import TestClient
-from helpers import ANSWER, ASK, RAW, graph_of, http, model_error, says, serve_app
+from helpers import ANSWER, ASK, RAW, calls, graph_of, http, model_error, says
 from hypothesis import given
 from hypothesis import strategies as st
+from langchain.agents import create_agent
 from langchain_core.messages import AIMessage
 from langgraph.graph import START, MessagesState, StateGraph
-from langgraph.types import interrupt
+from langgraph.types import Command, interrupt
 from websockets.exceptions import InvalidStatus
 from websockets.sync.client import connect
 
+from a2a_demo.serving import free_port
+
 
 @pytest.fixture
-def serve(model, project, caplog):
-    """Starts the researcher with these settings. Gives its module, with its `url`."""
+def serve(model, project, host, caplog):
+    """Serves the researcher, or another graph, with these settings. Gives its module and `url`."""
     caplog.set_level(logging.INFO, "uvicorn.error")
-    with ExitStack() as stack:
 
-        def start(**env):
-            server = project(**env).a2a_server
-            server.url = stack.enter_context(serve_app(server.app)) + "/a2a"
-            return server
+    def start(graph=None, **env):
+        server = project(**env).a2a_server
+        server.url = host(server.make_app(graph, "mine", "Answers.") if graph else server.app)
+        return server
 
-        yield start
+    return start
 
 
 def test_an_answer(serve, model, caplog):
@@ -43,23 +47,18 @@ def test_an_answer(serve, model, caplog):
 def test_the_health_check_is_open_and_asks_no_model(serve, model):
     about = http.get(serve(A2A_TOKEN="s3cret", OPENAI_MODEL="small").url).json()
     assert about.pop("schema")["required"] == ["sender", "message"] and model.requests == []
-    description = "Answers a factual question."
-    assert about == {
-        "name": "researcher",
-        "description": description,
-        "models": ["small"],
-        "version": 1,
-    }
+    assert about.pop("description") == "Answers a factual question."
+    assert about == {"name": "researcher", "models": ["small"], "version": 1}
 
 
 @pytest.mark.parametrize(
     ("header", "code"),
     [("Bearer s3cret", 200), ("bearer s3cret", 200), ("Bearer s3cre", 401), ("s3cret", 401)],
 )
-def test_the_token(serve, model, header, code):
+def test_the_token(serve, model, caplog, header, code):
     url = serve(A2A_TOKEN="s3cret").url
-    response = http.post(url, json=ASK | {"trace_id": "t-1"}, headers={"authorization": header})
-    assert (response.status_code, response.json()["trace_id"]) == (code, "t-1")
+    response = http.post(url, json=ASK, headers={"authorization": header})
+    assert response.status_code == code and response.json()["trace_id"] in caplog.text
     assert len(model.requests) == (code == 200)
 
 
@@ -78,6 +77,9 @@ def test_a_new_route_needs_the_token(serve, method):
     [
         ("testclient", {}, 200),
         ("::1", {}, 200),
+        ("127.0.0.1", {"host": "localhost:8000"}, 200),
+        ("127.0.0.1", {"host": "evil.example"}, 401),
+        ("127.0.0.1", {"host": "a{b.evil.example"}, 401),
         ("192.0.2.7", {}, 401),
         ("127.0.0.1", {"x-forwarded-for": "127.0.0.1"}, 401),
         ("127.0.0.1", {"forwarded": "for=192.0.2.7"}, 401),
@@ -151,12 +153,10 @@ def test_a_busy_model_is_a_502_with_one_trace_id(serve, model, caplog):
 
 
 def test_a_crash_is_only_in_the_log(serve, caplog):
-    def crash(state):
-        raise ConnectionError("password=hunter2 key-12345")
+    async def crash(state):
+        raise TimeoutError("password=hunter2 key-12345")  # not our deadline, so not a 504
 
-    server = serve(OPENAI_API_KEY="key-12345")
-    server.researcher_app = graph_of(crash)
-    response = http.post(server.url, json=ASK)
+    response = http.post(serve(graph_of(crash), OPENAI_API_KEY="key-12345").url, json=ASK)
     assert response.status_code == 502 and "hunter2" not in response.text
     assert re.search(r"line \d+, in crash", caplog.text) and "hunter2 ***" in caplog.text
 
@@ -178,9 +178,7 @@ def pauses_after_a_draft():
     ],
 )
 def test_a_graph_that_gives_no_answer(serve, graph):
-    server = serve()
-    server.researcher_app = graph
-    response = http.post(server.url, json=ASK)
+    response = http.post(serve(graph).url, json=ASK)
     assert (response.status_code, response.json()["status"]) == (502, "empty")
 
 
@@ -198,9 +196,9 @@ def test_a_mounted_app_needs_the_token_and_the_docs_do_not(serve):
     mounted.get("/a2a")(lambda: "private")
 
     @mounted.websocket("/live")
-    async def live(socket: WebSocket):
-        await socket.accept()
-        await socket.send_text("private")
+    async def live(line: WebSocket):
+        await line.accept()
+        await line.send_text("private")
 
     server.app.mount("/mine", mounted)
     root, token = server.url.removesuffix("/a2a"), {"authorization": "Bearer s3cret"}
@@ -208,17 +206,50 @@ def test_a_mounted_app_needs_the_token_and_the_docs_do_not(serve):
     assert http.get(root + "/mine/a2a", headers=token).json() == "private"
 
     live_url = root.replace("http", "ws") + "/mine/live"
-    with pytest.raises(InvalidStatus, match="401"):
+    with pytest.raises(InvalidStatus, match="403"):
         connect(live_url)
-    with connect(live_url, additional_headers=token) as socket:
-        assert socket.recv() == "private"
+    with connect(live_url, additional_headers=token) as line:
+        assert line.recv() == "private"
 
     assert http.get(root + "/docs").status_code == 200
     assert "HTTPBearer" in http.get(root + "/openapi.json").text
 
 
-@pytest.mark.parametrize("chunked", [False, True])
-def test_a_strangers_large_body_is_refused_too(serve, chunked):
-    body = b" " * (2**20 + 1)
-    content = iter([body]) if chunked else body
-    assert http.post(serve(A2A_TOKEN="s3cret").url, content=content).status_code == 413
+@pytest.mark.parametrize("length", [b"content-length: 100", b"transfer-encoding: chunked"])
+def test_a_stranger_is_refused_before_the_body_has_come(serve, length):
+    port = httpx.URL(serve(A2A_TOKEN="s3cret").url).port
+    with socket.create_connection(("127.0.0.1", port), timeout=20) as caller:
+        caller.sendall(b"POST /a2a HTTP/1.1\r\nhost: localhost\r\n%s\r\n\r\n50\r\n{" % length)
+        assert caller.recv(100).startswith(b"HTTP/1.1 401")
+
+
+def test_a_served_create_agent_that_is_cut_off(serve, project, model):
+    model.script(says("Otters ho", "length"))
+    response = http.post(serve(create_agent(project().llm.model)).url, json=ASK)
+    assert response.status_code == 502 and "cut off" in response.json()["message"]
+
+
+def test_a_graph_that_loops_stops_at_the_deadline(serve):
+    steps = []
+
+    async def again(state):
+        steps.append(asyncio.current_task())
+        await asyncio.sleep(0.05)
+        return Command(goto="step")
+
+    response = http.post(serve(graph_of(again), A2A_TIMEOUT="0.5").url, json=ASK)
+    assert (response.status_code, response.json()["status"]) == (504, "failed")
+    taken = len(steps)
+    threading.Event().wait(0.3)
+    assert len(steps) == taken and all(step.done() for step in steps)
+
+
+def test_two_writers_that_call_each_other_stop_after_four_agents(project, model, host):
+    model.script(calls())
+    ports = [free_port(), free_port()]
+    for port, other in (ports, ports[::-1]):
+        ours = project(RESEARCHER_URL=f"http://127.0.0.1:{other}/a2a")
+        url = host(ours.a2a_server.make_app(ours.writer_agent.writer_app, "researcher", "?"), port)
+    response = http.post(url, json=ASK | {"trace_id": "t-1"})
+    assert (response.status_code, response.json()["message"]) == (508, ours.envelope.LOOP)
+    assert len(model.requests) == 4

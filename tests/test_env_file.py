@@ -4,6 +4,7 @@ import os
 import runpy
 from unittest import mock
 
+import httpx
 import pytest
 from helpers import ANSWER
 from hypothesis import given
@@ -12,7 +13,10 @@ from processes import ROOT
 
 from a2a_demo.serving import free_port
 
-GATEWAY = b"OPENAI_BASE_URL=http://127.0.0.1:1/v1\nOPENAI_API_KEY=gateways-key\n"
+URL, OTHER_URL = "http://127.0.0.1:1/v1", "http://127.0.0.1:2/v1"
+NO_KEY = f"OPENAI_BASE_URL={URL}\n".encode()
+GATEWAY = NO_KEY + b"OPENAI_API_KEY=gateways-key\n"
+TEMPLATE = (ROOT / ".env.example").read_bytes()
 
 
 @pytest.fixture
@@ -42,7 +46,7 @@ def test_a_token_that_looks_like_another_encoding(load):
     assert load(rb"A2A_TOKEN='?XO7vq4t{$\|^B'")["TOKEN"] == r"?XO7vq4t{$\|^B"
 
 
-@given(st.text(st.characters(min_codepoint=33, max_codepoint=126, exclude_characters="'\\$")))
+@given(st.text(st.characters(min_codepoint=33, max_codepoint=126, exclude_characters="'\\$`")))
 def test_any_token_in_quotes_arrives_whole(load, token):
     assert load(f"A2A_TOKEN='{token}'\n".encode())["TOKEN"] == token
 
@@ -81,11 +85,13 @@ def test_a_file_that_cannot_be_read_stops_the_start(load, capsys, content):
         ("OPENAI_BASE_URL", "http://localhost:99999/v1"),
         ("OPENAI_API_KEY", "“sk-private”"),
         ("A2A_TOKEN", "pri\nvate"),
+        ("A2A_TOKEN", "$(openssl rand -hex 16)"),
+        ("A2A_TOKEN", "`openssl rand -hex 16`"),
     ],
 )
 def test_a_wrong_value_is_named_and_not_shown(load, capsys, name, value):
     with pytest.raises(SystemExit, match="2"):
-        load(**{name: value})
+        load(f'{name}="{value}"'.encode())
     [line] = capsys.readouterr().err.splitlines()
     assert line.startswith(f"error: {name} is wrong. ") and value not in line
 
@@ -96,20 +102,30 @@ def test_the_shell_wins_unless_it_is_blank(load):
 
 
 @pytest.mark.parametrize(
-    ("shell", "key"),
+    ("saved", "shell", "key"),
     [
-        ({"OPENAI_API_KEY": "openais-key"}, "gateways-key"),
-        ({"OPENAI_BASE_URL": "http://127.0.0.1:2/v1"}, ""),
-        ({"OPENAI_BASE_URL": "http://127.0.0.1:2/v1", "OPENAI_API_KEY": "its-key"}, "its-key"),
-        ({"OPENAI_BASE_URL": "http://127.0.0.1:1/v1"}, "gateways-key"),
+        (GATEWAY, {"OPENAI_API_KEY": "openais-key"}, "gateways-key"),
+        (GATEWAY, {"OPENAI_BASE_URL": OTHER_URL}, ""),
+        (GATEWAY, {"OPENAI_BASE_URL": OTHER_URL, "OPENAI_API_KEY": "its-key"}, "its-key"),
+        (GATEWAY, {"OPENAI_BASE_URL": URL}, "gateways-key"),
+        (NO_KEY, {"OPENAI_API_KEY": "openais-key"}, ""),
+        (NO_KEY + b"OPENAI_API_KEY=${OPENAI_API_KEY}", {"OPENAI_API_KEY": "its-key"}, "its-key"),
+        (b"OPENAI_API_KEY=openais-key", {"OPENAI_BASE_URL": URL}, ""),
+        (TEMPLATE, {"OPENAI_API_KEY": "openais-key"}, "openais-key"),
     ],
 )
-def test_a_server_gets_only_its_own_key(load, shell, key):
-    assert load(GATEWAY, **shell)["API_KEY"] == key
+def test_a_server_gets_only_its_own_key(load, saved, shell, key):
+    assert load(saved, **shell)["API_KEY"] == key
+
+
+@pytest.mark.parametrize("saved", [GATEWAY.replace(b"BASE_URL", b"API_BASE"), GATEWAY + TEMPLATE])
+def test_a_gateways_key_never_goes_to_openai(load, saved):
+    loaded = load(saved)
+    assert (loaded["BASE_URL"], loaded["API_KEY"]) == (URL, "gateways-key")
 
 
 def test_the_example_file_gives_the_defaults(load):
-    loaded = load((ROOT / ".env.example").read_bytes())
+    loaded = load(TEMPLATE)
     names = ["MODEL", "TEMPERATURE", "TIMEOUT", "HAS_MODEL", "USE_RESPONSES_API"]
     assert [loaded[name] for name in names] == ["gpt-5.4-mini", None, 120, False, True]
 
@@ -139,3 +155,10 @@ def test_a_proxy_is_used_only_for_other_machines(project, peer):
 
 def test_even_a_short_token_is_hidden(load):
     assert load(A2A_TOKEN="sesame")["hide_secrets"]("got Bearer sesame") == "got Bearer ***"
+
+
+def test_the_ipv6_loopback_skips_the_proxy(project, peer):
+    tools = project(HTTP_PROXY=peer.url, A2A_TOKEN="s3cret").writer_tools
+    with pytest.raises(httpx.ConnectError):  # nobody listens there, but the proxy would answer
+        tools.client.post(f"http://[::1]:{free_port()}/a2a", json={})
+    assert peer.requests == []

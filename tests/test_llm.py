@@ -30,12 +30,14 @@ def asked(llm):
         (says(None, refusal="No."), "rejected", "declined"),
         (says("Let me look.", "tool_calls"), "empty", "call is broken"),
         (calls(call(), call("{not json", id="call_2")), "empty", "call is broken"),
-        (calls(call(id=None)), "empty", "call is broken"),
         (says('Done.\n<tool_call>{"name": "x"}</tool_call>'), "empty", "raw tag"),
         (says("Hm, maybe.</think>Yes."), "empty", "raw tag"),
         (says("<think>, unlike </think>, opens it."), "empty", "raw tag"),
         (says("<think>Hm, I wonder"), "empty", "raw tag"),
         (says("Hm.\n</think>\nYes."), "empty", "raw tag"),
+        (says("<thinking>I should look at"), "empty", "raw tag"),
+        (says("<thinking> is a tag. The text after </thinking> is not."), "empty", "raw tag"),
+        (says("用户在问首都。</think>巴黎。"), "empty", "raw tag"),
     ],
 )
 def test_a_reply_that_is_no_answer(llm, model, sent, status, why):
@@ -48,19 +50,21 @@ def test_a_reply_that_is_no_answer(llm, model, sent, status, why):
 @pytest.mark.parametrize(
     "text",
     [
-        "<thinking> tags are no proof. It is a myth that text after </thinking> is right.",
+        "A raw reply is `<think>Hm.</think>Yes`, and a turn opens with `<|im_start|>`.",
+        "Qwen prints:\n```\n<|im_start|>\n<think>Hm.</think>\n```",
         "Qwen ends its reasoning with </think>, and opens a call with <tool_call>.",
         "Use `</think>`. " * 3000 + "Done.",
     ],
-    ids=["a tag first", "in a sentence", "many times"],
+    ids=["in backticks", "in a code block", "in a sentence", "many times"],
 )
 def test_an_answer_about_tags_is_whole(llm, model, text):
     model.script(text)
     assert asked(llm).text == text
 
 
-def test_thinking_is_removed(llm, model):
-    model.script(f"<think>\nHm.\n</think>\n\n{ANSWER}")
+@pytest.mark.parametrize("thinking", ["<think>\nHm.\n</think>\n\n", "<thought>I guess.</thought>"])
+def test_thinking_is_removed(llm, model, thinking):
+    model.script(thinking + ANSWER)
     assert asked(llm).text == ANSWER
 
 
@@ -82,7 +86,7 @@ def test_only_a_closed_block_at_the_start_is_ever_cut(llm, pieces):
     [
         (reply({"error": {"code": 429, "message": "upstream is busy"}}), "upstream is busy"),
         (model_error(400, message="set enable_thinking"), "set enable_thinking"),
-        (model_error(401, message="wrong key: key-12345\n"), "wrong key: ***"),
+        (model_error(403, message="wrong key: key-12345\n"), "wrong key: ***"),
     ],
 )
 def test_a_providers_words_are_only_in_the_cause(model, project, sent, words):
@@ -92,6 +96,15 @@ def test_a_providers_words_are_only_in_the_cause(model, project, sent, words):
         asked(ours.llm)
     shown = ours.envelope.with_cause(e.value)
     assert words in shown and "\n" not in shown and "/v1" not in shown
+
+
+def test_the_shells_key_is_not_sent_to_the_files_server(provider, project, tmp_path):
+    (tmp_path / ".env").write_text(f"OPENAI_BASE_URL={provider.url}/v1")
+    provider.script(model_error(401))
+    llm = project(OPENAI_API_KEY="openais-key").llm
+    with pytest.raises(llm.A2AError, match="401.: set its key in the same place as its URL$"):
+        asked(llm)
+    assert provider.headers[0]["authorization"] == "Bearer none"
 
 
 def test_a_busy_model_is_asked_again(llm, model):
@@ -131,3 +144,8 @@ def test_the_responses_api_gives_plain_text_and_stores_nothing(provider, project
     llm = project(OPENAI_BASE_URL=provider.url + "/v1", OPENAI_USE_RESPONSES_API="true").llm
     assert asked(llm).content == ANSWER
     assert provider.paths == ["/v1/responses"] and provider.requests[0]["store"] is False
+
+    cut = {"status": "incomplete", "incomplete_details": {"reason": "max_output_tokens"}}
+    provider.script(reply({"id": "r", "model": "m", "output": output} | cut))
+    with pytest.raises(llm.A2AError, match="cut off"):
+        asked(llm)

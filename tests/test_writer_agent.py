@@ -7,6 +7,7 @@ from helpers import ANSWER, BRIEF, call, calls, envelope, model_error, with_tool
 from hypothesis import given
 from hypothesis import strategies as st
 from langchain_core.messages import HumanMessage, ToolMessage
+from langchain_core.tools import Tool
 
 REQUEST = {"messages": ["Write on otters."]}
 
@@ -20,8 +21,8 @@ def many(count):
     return calls(*[call(id=f"call_{number}") for number in range(count)])
 
 
-def endless(request):
-    return calls(call(id=f"call_{len(request['messages'])}")) if "tools" in request else BRIEF
+def one_a_round(rounds):
+    return [calls(call(f'{{"query": "Vendor {n}?"}}', id=f"call_{n}")) for n in range(rounds)]
 
 
 def test_a_brief_by_invoke_and_by_ainvoke(writer, model):
@@ -34,7 +35,7 @@ def test_a_brief_by_invoke_and_by_ainvoke(writer, model):
 @pytest.mark.parametrize(
     ("turns", "why", "calls_made"),
     [
-        ([BRIEF], "no brief. The model made no call", 0),
+        ([BRIEF], "no brief. The model made no call.*something to look up", 0),
         ([model_error(400, message="no tools")], r"request to the model failed \(400\)", 0),
         ([calls(call('{"query": " "}')), BRIEF], "question is blank", 0),
         ([calls(call("{}")), BRIEF], "The call to 'call_researcher' failed", 0),
@@ -44,8 +45,13 @@ def test_a_brief_by_invoke_and_by_ainvoke(writer, model):
         ([calls(), '<tool_call>{"name": "search"}</tool_call>'], "raw tag", 1),
         ([calls(), '{"name": "call_researcher", "arguments": {}}'], "printed a call", 1),
         ([calls(), 'call_researcher(query="otters")'], "printed a call", 1),
+        ([calls(), "{'name': 'call_researcher', 'arguments': {'query': 'x'}}"], "printed a", 1),
+        ([calls(), 'call_researcher {"query": "more"}'], "printed a call", 1),
+        ([calls(), '{"name": "web_search", "arguments": {"q": "x"}}'], "printed a call", 1),
+        ([calls(), "Action: call_researcher"], "printed a call", 1),
         ([calls(), model_error(401)], r"failed \(401\)", 1),
-        ([calls(call(id=f"call_{n}")) for n in range(4)], "will not stop", 3),
+        ([calls(), model_error(400), calls()], "will not stop", 1),
+        ([*one_a_round(6), BRIEF], "^5 rounds of calls were too few", 5),
     ],
 )
 def test_no_brief(writer, model, peer, turns, why, calls_made):
@@ -72,22 +78,54 @@ def test_ten_calls_all_run(writer, model, peer):
     assert len(peer.requests) == 10
 
 
-def test_the_cap_ends_in_a_brief_from_notes(writer, model, peer):
-    model.script(endless)
+def test_five_vendors_are_all_researched(writer, model, peer):
+    model.script(*one_a_round(5), BRIEF)
     assert writer.writer_app.invoke(REQUEST)["messages"][-1].text == BRIEF
-    _, notes = model.requests[-1]["messages"]
-    assert (
-        notes["content"]
-        == "Write on otters." + f"\nResearch: {ANSWER}" * 3 + f"\n{writer.WRITE_NOW}"
-    )
-    assert len(peer.requests) == 3 and model.refused == []
+    assert [each["message"] for each in peer.requests] == [f"Vendor {n}?" for n in range(5)]
+    assert model.refused == []
 
 
 def test_a_provider_that_refuses_its_own_calls_gets_notes(writer, model, peer, caplog):
-    model.script(calls(), with_tools(model_error(400)))
+    both = calls(call('{"query": "Fines?"}'), call('{"query": "Debts?"}', id="call_2"))
+    model.script(both, with_tools(model_error(400)))
+    peer.script(lambda request: envelope(f"No {request['message'][:-1]}."))
     assert writer.writer_app.invoke(REQUEST)["messages"][-1].text == BRIEF
-    assert len(peer.requests) == 1 and ANSWER in model.requests[-1]["messages"][-1]["content"]
-    assert "writing from the research so far" in caplog.text
+    notes = model.requests[-1]["messages"][-1]["content"]
+    assert "'Fines?'}\nAnswer: No Fines." in notes and "'Debts?'}\nAnswer: No Debts." in notes
+    assert len(peer.requests) == 2 and "writing from the research so far" in caplog.text
+
+
+def test_calls_with_no_id_run(writer, model, peer):
+    model.script(calls(call(id=None), call() | {"id": None}), BRIEF)
+    assert writer.writer_app.invoke(REQUEST)["messages"][-1].text == BRIEF
+    assert len(peer.requests) == 2 and model.refused == []
+
+
+@pytest.mark.parametrize("brief", ['It uses the "call_researcher" tool.', "Use `re.search(p, s)`."])
+def test_a_brief_may_mention_a_tool(writer, model, brief):
+    writer.TOOLS.append(Tool("search", str, "Searches."))
+    model.script(calls(), brief)
+    assert writer.writer_app.invoke(REQUEST)["messages"][-1].text == brief
+
+
+def test_a_stream_shows_one_checked_brief_or_none(writer, model):
+    model.script(calls(), BRIEF, "An invented brief.")
+    stream = writer.writer_app.stream(REQUEST, stream_mode="messages")
+    assert [message.text for message, _ in stream] == ["", ANSWER, BRIEF]
+    with pytest.raises(writer.NoResearchError):
+        next(writer.writer_app.stream(REQUEST, stream_mode="messages"))
+
+
+@pytest.mark.parametrize("hidden", [["nostream"], None])
+def test_astream_events_shows_an_unchecked_reply_unless_you_hide_it(writer, model, hidden):
+    async def events():
+        with pytest.raises(writer.NoResearchError):
+            async for event in writer.writer_app.astream_events(REQUEST, exclude_tags=hidden):
+                seen.append(event)
+
+    seen = []
+    asyncio.run(events())
+    assert (ANSWER in str(seen)) == (not hidden)
 
 
 def test_earlier_research_does_not_count(writer, model):
@@ -120,10 +158,11 @@ def test_no_request(writer, model, messages):
 )
 def test_a_tool_that_fails_without_raising(writer, text, why):
     with pytest.raises(writer.NoResearchError, match=f"The call to 'search' {why}$"):
-        writer.checked_research([ToolMessage(text, name="search", tool_call_id="1")])
+        writer.check_result(ToolMessage(text, name="search", tool_call_id="1"))
 
 
 @pytest.mark.parametrize("text", ['{"error": null, "order": 17}', '{"error":false,"order":17}'])
-def test_a_record_with_no_error_in_it_is_research(writer, text):
-    result = ToolMessage(text, name="call_researcher", tool_call_id="1")
-    assert writer.checked_research([result]) == [result.text]
+def test_a_record_with_no_error_in_it_is_research(writer, model, peer, text):
+    model.script(calls(), BRIEF)
+    peer.script(envelope(text))
+    assert [m.text for m in writer.writer_app.invoke(REQUEST)["messages"][2:]] == [text, BRIEF]

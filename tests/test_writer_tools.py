@@ -28,6 +28,7 @@ def test_one_envelope_goes_each_way(tools, peer):
     sent = {"sender": "writer", "message": "Why?", "version": 1, "trace_id": "t-1"}
     assert peer.requests == [sent | {"status": "completed"}]
     assert peer.headers[0]["authorization"] == "Bearer s3cret-token"
+    assert peer.headers[0]["a2a-depth"] == "1"
 
 
 @pytest.mark.parametrize(
