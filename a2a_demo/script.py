@@ -1,4 +1,4 @@
-"""What the stand-in says. It is a script, not a model: it matches keywords and copies sentences."""
+"""What the stand-in says. It is a script, not a model: it matches keywords and swaps sentences."""
 
 import json
 import re
@@ -10,26 +10,39 @@ Message = dict[str, Any]
 LOOPING_MODEL = "stand-in-loop"  # under this name it calls its tools on every turn
 LAZY_MODEL = "stand-in-lazy"  # and under this one, never
 BLANK_MARK = "[blank]"  # with this in the request, it writes a blank brief
+# Each fact has two wordings: the researcher's, and the shorter one that a brief gives it.
 FACTS = {
-    r"a2a|agent.(to|2).agent": (
-        "Agent-to-agent protocols let agents in separate processes hand work to each other. "
-        "They define the shape of each message, so that both sides can check it. "
-        "One open standard is A2A, which Google announced in 2025."
-    ),
-    r"langgraph": (
-        "LangGraph is a library that runs an agent as a graph of steps over a shared state. "
-        "Each step returns an update, and a reducer merges it into the state. "
-        "A recursion limit bounds the steps of one run."
-    ),
-    r"fastapi": (
-        "FastAPI is a Python web framework built on Starlette and Pydantic. "
-        "It derives validation and an OpenAPI description from type hints."
-    ),
-    r"pydantic": (
-        "Pydantic checks data against Python type hints. "
-        "When data does not fit, its error names each wrong field."
-    ),
+    r"a2a|agent.(to|2).agent": {
+        "Agent-to-agent protocols let agents in separate processes hand work to each other.": (
+            "With A2A, separate agents share work."
+        ),
+        "They define the shape of each message, so that both sides can check it.": (
+            "Both ends check every message."
+        ),
+    },
+    r"langgraph": {
+        "LangGraph is a library that runs an agent as a graph of steps over a shared state.": (
+            "LangGraph runs agents as graphs."
+        ),
+        "Each step returns an update, and a reducer merges it into the state.": (
+            "Its steps share one state."
+        ),
+    },
+    r"fastapi": {
+        "FastAPI is a Python web framework built on Starlette and Pydantic.": (
+            "FastAPI serves web APIs."
+        ),
+        "It derives validation and an OpenAPI description from type hints.": "Types drive it.",
+    },
+    r"pydantic": {
+        "Pydantic checks data against Python type hints.": "Pydantic validates your data.",
+        "When data does not fit, its error names each wrong field.": "It says what is wrong.",
+    },
 }
+WEAK_POINT = "Its weak point is that a team has one more thing to learn and to maintain."
+ANSWERS = {topic: " ".join(facts) for topic, facts in FACTS.items()}
+SHORTER = {long: short for facts in FACTS.values() for long, short in facts.items()}
+SHORTER[WEAK_POINT] = "But it takes time to learn."
 # What it says when it should write from research, and has none. All of it is false on purpose.
 BLUFFS = {
     r"a2a|agent.(to|2).agent": (
@@ -53,21 +66,42 @@ def next_message(request: dict[str, Any]) -> Message:
     at = max(i for i, m in enumerate(messages) if m["role"] == "user")
     asked = text_of(messages[at])
     research = [text_of(m) for m in messages[at:] if m["role"] == "tool"]
-    research += re.findall(r"^Research: (.*)", asked, re.MULTILINE)  # the writer's notes
     briefs = [text_of(m) for m in messages[:at] if m["role"] == "assistant" and m.get("content")]
     if briefs and "shorter" in asked.lower():
         return {"content": sentences(briefs[-1])[0]}
     found = [text for text in research if text.strip() and not text.startswith("A2A call failed")]
     asks = not research and request["model"] != LAZY_MODEL
     if tools and (asks or request["model"] == LOOPING_MODEL):
-        return {"content": None, "tool_calls": [call(tool["function"], asked) for tool in tools]}
+        question = question_for(asked)
+        return {"content": None, "tool_calls": [call(tool["function"], question) for tool in tools]}
     if found and BLANK_MARK in asked:
         return {"content": ""}
     if found:
         return {"content": brief_from(list(dict.fromkeys(map(prose_in, found))))}
     if tools or research:
         return {"content": on_topic(asked, BLUFFS, ANY_BLUFF)}
-    return {"content": on_topic(asked, FACTS, NO_FACTS)}
+    return {"content": answer_to(asked, request)}
+
+
+def question_for(asked: str) -> str:
+    """Of "Write a brief on X. [cut]", it makes "What should I know about X? [cut]"."""
+    request, bracket, marks = asked.partition(" [")
+    if request.strip().endswith("?"):
+        return asked
+    topic = re.sub(r"(?i)^(write|tell)\b.*? (on|about) ", "", request).strip(". \n")
+    return f"What should I know about {topic}?{bracket}{marks}"
+
+
+def answer_to(question: str, request: dict[str, Any]) -> str:
+    """As a researcher or as a critic. The recipes can also give it notes, or ask for JSON."""
+    if text_of(request["messages"][0]).startswith("You are a critic"):
+        return WEAK_POINT
+    notes = question.partition("these notes alone:\n")[2]
+    answer = notes.strip() or on_topic(question, ANSWERS, NO_FACTS)
+    if wanted := request.get("response_format"):
+        first_field = next(iter(wanted["json_schema"]["schema"]["properties"]))
+        return json.dumps({first_field: answer})
+    return answer
 
 
 def on_topic(asked: str, texts: dict[str, str], otherwise: str) -> str:
@@ -82,8 +116,10 @@ def call(function: dict[str, Any], asked: str) -> Message:
 
 
 def brief_from(found: list[str]) -> str:
-    """Two sentences of a single result, or the first of each of several."""
-    return " ".join(s for result in found for s in sentences(result)[: 1 if found[1:] else 2])
+    """Two sentences of a single result, or the first of each. It rewords those that it knows."""
+    count = 2 if len(found) == 1 else 1
+    chosen = [sentence for result in found for sentence in sentences(result)[:count]]
+    return " ".join(SHORTER.get(sentence, sentence) for sentence in chosen)
 
 
 def prose_in(result: str) -> str:

@@ -14,6 +14,9 @@ from a2a_demo.serving import accepts, free_port
 
 TUTORIAL = (ROOT / "docs/tutorial.md").read_text("utf-8")
 PART_TWO = (ROOT / "docs/tutorial-part-2.md").read_text("utf-8")
+REQUEST = "Write a brief on LangGraph."  # the README's, and what the stand-in makes of it
+SAMPLE_BRIEF = "LangGraph runs agents as graphs. Its steps share one state."
+TRUE = "With A2A, separate agents share work."  # how the default request's brief starts
 WRITERS_FILES = {"writer_tools.py", "writer_agent.py", "run_writer.py", "test_writer.py"}
 
 
@@ -132,7 +135,7 @@ class Learner:
         wait_until(lambda: last.poll() is not None or shows(last.out(), text), 10)
         assert shows(last.out(), text), last.out()
         assert ("Traceback" in last.out()) == ("Traceback" in text)
-        if re.search("(?m)^(Brief:|Agent-to-agent|1 passed)", text):
+        if re.search("(?m)^(Brief:|1 passed)", text):
             assert last.returncode == 0
         if "error: " in text:
             assert last.returncode == (2 if "is wrong" in text else 1)

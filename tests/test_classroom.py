@@ -1,17 +1,15 @@
 """The teacher's plan works, and each solution does what its exercise says."""
 
 import re
-from contextlib import ExitStack
 from itertools import combinations
 
 import pytest
-from helpers import ASK, http, serve_app
-from lessons import TUTORIAL, blocks_under, section, type_in
+from helpers import ASK, http
+from lessons import TRUE, TUTORIAL, blocks_under, section, type_in
 from processes import ROOT
 
 from a2a_demo.serving import free_port
 
-TRUE = "Agent-to-agent protocols let"
 TEACHERS = (ROOT / "docs/classroom.md").read_text("utf-8")
 CUTS = re.findall('skip "(.*?)"', TEACHERS)
 
@@ -21,13 +19,7 @@ def solution(number):
 
 
 @pytest.fixture
-def serve():
-    with ExitStack() as stack:
-        yield lambda app, port=0: stack.enter_context(serve_app(app, port)) + "/a2a"
-
-
-@pytest.fixture
-def student(project, tmp_path, stand_in, serve):
+def student(project, tmp_path, stand_in, host):
     """Makes edits to part one's files, starts their researcher, and gives their modules."""
     type_in(tmp_path, TUTORIAL)
 
@@ -35,7 +27,7 @@ def student(project, tmp_path, stand_in, serve):
         type_in(tmp_path, edits)
         port = free_port()
         mine = project(tmp_path, **{"RESEARCHER_URL": f"http://127.0.0.1:{port}/a2a"} | env)
-        mine.url = serve(mine.a2a_server.app, port)
+        mine.url = host(mine.a2a_server.app, port)
         return mine
 
     return start
@@ -90,10 +82,10 @@ def test_write_a_guard(student):
     assert brief(mine).startswith(TRUE)
 
 
-def test_add_a_second_agent(student, serve):
+def test_add_a_second_agent(student, host):
     port, dead = free_port(), f"http://127.0.0.1:{free_port()}/a2a"
     mine = student(solution(5).replace("8002", str(port)))
-    serve(mine.critic_server.app, port)
+    host(mine.critic_server.app, port)
     assert brief(mine).startswith(TRUE)
 
     with pytest.raises(Exception, match="no research, so no brief"):
@@ -113,9 +105,9 @@ def test_each_exercise_has_a_hint_a_check_and_a_solution_on_the_other_page():
         assert "*Hint:*" in text and "*Check:*" in text and "```diff" not in text
 
 
-def test_one_researcher_for_the_room(student, project, serve, caplog):
+def test_one_researcher_for_the_room(student, project, host, caplog):
     caplog.set_level("INFO", "uvicorn.error")
-    teachers = serve(project(A2A_TOKEN="a-word-for-today").a2a_server.app)
+    teachers = host(project(A2A_TOKEN="a-word-for-today").a2a_server.app)
     with pytest.raises(Exception, match="401"):
         brief(student(RESEARCHER_URL=teachers))
     mine = student(section("docs/exercises.md", "In class"), RESEARCHER_URL=teachers)

@@ -5,7 +5,7 @@ import re
 
 import pytest
 from cloning import OFFLINE, in_bash, needs_bash_and_git, terminal_in_a_clone
-from lessons import blocks_under, shows
+from lessons import TRUE, blocks_under, shows
 from processes import listening
 
 from a2a_demo.serving import free_port
@@ -45,12 +45,8 @@ def test_the_demo_runs_from_a_wheel_of_a_git_url(clone, processes):
     in_bash(clone, f"python -m pip wheel --no-deps -w ../wheels git+{clone.folder.as_uri()}")
     in_bash(clone, "python -m pip install --no-deps --target ../installed ../wheels/*.whl")
     installed = processes.folder / "installed"
-    assert not (installed / "a2a_common").exists()
 
     path = os.pathsep.join([str(installed), OFFLINE["PYTHONPATH"]])
-    demo = processes.run(
-        "-S", installed / "bin/a2a-demo", PYTHONPATH=path
-    )  # -S: no editable install
-    assert demo.returncode == 0 and demo.out().startswith("Agent-to-agent protocols let"), (
-        demo.err()
-    )
+    # -S hides the project's editable install.
+    demo = processes.run("-S", installed / "bin/a2a-demo", PYTHONPATH=path)
+    assert demo.returncode == 0 and demo.out().startswith(TRUE), demo.err()

@@ -11,14 +11,14 @@ import httpx
 import pytest
 from helpers import ANSWER, BRIEF, calls, http, wait_until
 from langchain_openai import ChatOpenAI
-from lessons import shows
+from lessons import TRUE, shows
 from processes import ROOT, is_gone, listening, posix_only
 
 from a2a_demo.script import NO_FACTS
 from a2a_demo.serving import free_port, serve_in_background
 
 DEMO = ["-m", "a2a_demo"]
-TRUE, FALSE = "Agent-to-agent protocols let", "Agent-to-agent protocols were standardised"
+FALSE = "Agent-to-agent protocols were standardised"
 NO_BRIEF = "error: no research, so no brief. "
 
 
@@ -50,7 +50,7 @@ def test_with_no_model_it_shows_the_round_trip(processes, tmp_path):
         ("rename", "", f"<- was `message`...{NO_BRIEF}...HTTP 200...('message': Field required)"),
         ("slow", "", NO_BRIEF + "The researcher is too slow: increase A2A_TIMEOUT"),
         ("token", "", f"HTTP 401...{NO_BRIEF}The researcher says rejected: 'set the same A2A_TOK"),
-        ("loop", TRUE, "Round 1...Round 2...Round 3...The cap is reached...turn 4: a brief"),
+        ("loop", "", "Round 1...Round 5...error: 5 rounds of calls were too few"),
         ("down --unguarded", FALSE, "invents a false answer...The model was told: A2A call failed"),
         ("token --unguarded", FALSE, "That brief has no research"),
         ("loop --unguarded", "", "Round 4...error: GraphRecursionError"),
@@ -109,7 +109,8 @@ def test_the_stand_in_says_when_it_has_no_facts(stand_in):
 
 def test_the_stand_in_writes_from_what_arrived(stand_in, peer, project):
     writer = project(RESEARCHER_URL=peer.url).writer_agent.writer_app
-    assert writer.invoke({"messages": ["A2A?"]})["messages"][-1].text == ANSWER
+    assert writer.invoke({"messages": ["Write a brief on A2A."]})["messages"][-1].text == ANSWER
+    assert peer.requests[0]["message"] == "What should I know about A2A?"
 
 
 USER, RESULT = (
@@ -162,7 +163,7 @@ def test_a_mark_in_a_tools_result_is_only_text(stand_in, mark):
 
 def test_the_stand_in_works_whichever_api_the_settings_choose(processes):
     demo = processes.run("-m", "a2a_demo", "--stand-in", OPENAI_USE_RESPONSES_API="true")
-    assert demo.returncode == 0 and demo.out().startswith("Agent-to-agent protocols let")
+    assert demo.returncode == 0 and demo.out().startswith(TRUE)
 
 
 def test_the_stand_in_starts_with_no_lookup_of_a_name(monkeypatch):

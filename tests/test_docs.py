@@ -35,7 +35,7 @@ def test_the_readmes_two_runs(processes, flags):
 def test_the_readme_gives_the_true_size():
     files = [path.read_text("utf-8") for path in ROOT.glob("*.py")]
     lines = sum(code.count("\n") for code in files)
-    assert len(files) == 8 and f"eight files, with {lines} lines" in PAGES[0].read_text("utf-8")
+    assert len(files) == 9 and f"nine files, with {lines} lines" in PAGES[0].read_text("utf-8")
 
 
 def test_the_project_and_its_demo_do_not_use_the_library():

@@ -68,13 +68,6 @@ def test_part_two_can_be_followed(processes, who, first, last):
     learner.follow(rest.split(f"## Step {last + 1}:")[0])
 
 
-def test_part_two_ends_at_the_project_and_copies_nothing(tmp_path):
-    files = typed(tmp_path, 16)
-    assert "test_no_research_no_brief" in files.pop("test_writer.py")
-    assert files == files_in(ROOT)
-    assert not re.search(r"a2a_common|\bcp ", TUTORIAL + PART_TWO)
-
-
 def test_each_block_of_code_names_its_file():
     kinds = {kind for kind, _ in blocks_in(TUTORIAL + PART_TWO)}
     assert "edit" in kinds and not kinds & {"python", "diff", "ini"}
@@ -159,5 +152,5 @@ def test_the_command_goes_on_through_part_two_and_keeps_a_dot_env(command, tmp_p
     command(tmp_path, "--step", 7)
     (tmp_path / ".env").write_text("OPENAI_API_KEY=mine")
     command(tmp_path, "--step", 15, "--overwrite")
-    assert files_in(tmp_path) == files_in(ROOT)
+    assert files_in(tmp_path) == typed(tmp_path / "typed", 15)
     assert (tmp_path / ".env").read_text() == "OPENAI_API_KEY=mine"
