@@ -30,7 +30,8 @@ warnings.simplefilter("ignore", DeprecationWarning)
 print(", ".join(f"{package} {version(package)}" for package in PACKAGES.split()))
 print(f"Python {platform.python_version()}, {platform.system()}, {os.cpu_count()} cores")
 with tempfile.TemporaryDirectory() as empty, chdir(empty):  # nor does the user's .env
-    logging.basicConfig(filename="log")  # our log stays on, since it is part of our cost
+    logging.basicConfig(filename="log")
+    logging.getLogger("a2a_tutorial").setLevel(logging.INFO)  # our log is a part of our cost
     for part in sys.argv[1:] or ["notices", "hop", "brief", "load"]:
         print(flush=True)
         asyncio.run(import_module(f"benchmarks.{part}").report())

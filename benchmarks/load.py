@@ -16,9 +16,10 @@ async def report() -> None:
     asyncio.get_running_loop().set_default_executor(ThreadPoolExecutor(500))  # one for each call
     port = httpx.URL(settings.RESEARCHER_URL).port or 0
     with (
-        serve("benchmarks.slow_model:app") as model,
-        serve("a2a_server:app", port, OPENAI_BASE_URL=model.url + "/v1") as server,
+        serve("benchmarks.model:app") as model,
+        serve("a2a_server:app", port, OPENAI_BASE_URL=model.url + "/crowd") as server,
     ):
+        httpx.post(f"{model.url}/expect/1").raise_for_status()
         await call_researcher.ainvoke({"query": "Warm up."})
         print("| Calls at once | Characters | Failed | Time | CPU for each | Server's memory |")
         print("|---|---|---|---|---|---|")

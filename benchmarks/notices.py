@@ -3,12 +3,11 @@
 import re
 
 from a2a_demo.serving import free_port
-from benchmarks import child, library, llama, project, remote_graph, standard
+from benchmarks import child, llama, project, remote_graph, standard
 from benchmarks.servers import serve
 
 LIBRARIES = {
     "The project": ("benchmarks.project:drifting_app", project.ask),
-    "Our library": ("benchmarks.library:drifting_app", library.ask),
     "RemoteGraph": ("langgraph dev", remote_graph.ask),
     "llama-agents": ("benchmarks.llama:app", llama.ask),
     "a2a-sdk": ("benchmarks.standard:drifting_app", standard.ask),

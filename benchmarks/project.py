@@ -1,26 +1,32 @@
-"""The project's own server and call, with the child in place of the researcher's graph."""
+"""The project's own server and call. Also the floor under them: bare FastAPI, with no checks."""
 
 from typing import Any
 
 import httpx
+from fastapi import FastAPI, Request
 
-import a2a_server
+from a2a_server import make_app
 from benchmarks import child
 from envelope import A2AMessage
 from writer_tools import call_agent
 
-vars(a2a_server)["researcher_app"] = child.graph
-drifting_app = a2a_server.app
+app = make_app(child.graph, "child", "Answers.")
+drifting_app = make_app(child.graph, "child", "Answers.")
 drifting_app.middleware("http")(child.drift("message"))
+floor_app = FastAPI()
+
+
+@floor_app.post("/")
+async def floor(request: Request) -> dict[str, str]:
+    return {"message": await child.run_graph((await request.json())["message"])}
+
+
+def run(url: str, query: str) -> str:
+    return call_agent("child", url + "/a2a", "", A2AMessage(sender="parent", message=query))
 
 
 async def ask(url: str, case: str) -> Any:
-    if case == "malformed request":  # the tool cannot send one
-        return await send_malformed(url)
-    return call_agent("researcher", url + "/a2a", "", A2AMessage(sender="parent", message=case))
-
-
-async def send_malformed(url: str) -> str:
-    async with httpx.AsyncClient() as http:
-        response = await http.post(url + "/a2a", json={"sender": "parent", "body": "?"})
+    if case != "malformed request":
+        return run(url, case)
+    response = httpx.post(url + "/a2a", json={"sender": "parent", "body": "?"})
     return f"HTTP {response.status_code}: {response.json()['message']}"

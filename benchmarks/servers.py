@@ -7,7 +7,7 @@ import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import NamedTuple
@@ -34,11 +34,11 @@ def allow_open_files(count: int) -> None:
 
 
 @contextmanager
-def serve(app: str, port: int = 0, flags: Sequence[str] = (), **env: str) -> Iterator[Server]:
+def serve(app: str, port: int = 0, **env: str) -> Iterator[Server]:
     """`app` is an ASGI app for uvicorn, or "langgraph dev"."""
     port = port or free_port()
     with tempfile.TemporaryDirectory() as folder, open(Path(folder, "log"), "w+") as log:
-        command = ["uvicorn", app, "--no-access-log", *flags]
+        command = ["uvicorn", app, "--no-access-log"]
         if app == "langgraph dev":
             command = ["langgraph_cli", "dev", "--no-browser", "--no-reload"]
             config = {"dependencies": ["."], "graphs": {"child": "benchmarks.child:drifting_graph"}}

@@ -30,9 +30,7 @@ needs_bash_and_git = pytest.mark.skipif(
 
 @contextmanager
 def terminal_in_a_clone(folder):
-    litter = shutil.ignore_patterns("build", "*.egg-info", "__pycache__")
-    for package in ROOT.glob("a2a_*/__init__.py"):
-        shutil.copytree(package.parent, folder / package.parent.name, ignore=litter)
+    shutil.copytree(ROOT / "a2a_demo", folder / "a2a_demo", ignore=shutil.ignore_patterns("*.pyc"))
     for name in ("*.py", "pyproject.toml", "requirements.txt", "README.md", "LICENSE"):
         for path in ROOT.glob(name):
             shutil.copy(path, folder)

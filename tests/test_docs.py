@@ -6,8 +6,7 @@ import pytest
 from lessons import shows
 from processes import ROOT
 
-PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md")), *ROOT.glob("a2a_common/*.md")]
-PAGES.append(ROOT / "CHANGELOG.md")
+PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md")), ROOT / "CHANGELOG.md"]
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: str(page.relative_to(ROOT)))
@@ -15,8 +14,6 @@ def test_each_link_leads_somewhere(page):
     prose = re.sub(r"(?s)```.*?```", "", page.read_text("utf-8"))
     for path, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", prose):
         target = page.parent / path if path else page
-        if "a2a_common" in path and not (ROOT / "a2a_common").exists():
-            continue  # the library is optional
         assert target.exists(), path
         if anchor:
             headings = re.findall(r"^#+ (.*)", target.read_text("utf-8"), re.MULTILINE)
@@ -36,11 +33,6 @@ def test_the_readme_gives_the_true_size():
     files = [path.read_text("utf-8") for path in ROOT.glob("*.py")]
     lines = sum(code.count("\n") for code in files)
     assert len(files) == 9 and f"nine files, with {lines} lines" in PAGES[0].read_text("utf-8")
-
-
-def test_the_project_and_its_demo_do_not_use_the_library():
-    for path in [*ROOT.glob("*.py"), *ROOT.glob("a2a_demo/*.py")]:
-        assert "a2a_common" not in path.read_text("utf-8"), path
 
 
 def test_each_message_in_troubleshooting_is_in_the_code():

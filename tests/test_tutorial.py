@@ -16,7 +16,6 @@ from lessons import (
     files_in,
     type_in,
 )
-from processes import ROOT
 
 from a2a_demo import tutorial
 from a2a_demo.edits import EDIT

@@ -4,15 +4,9 @@ services:
     build:
       context: ../..
       dockerfile: examples/deploy/Dockerfile
+    env_file: ../../.env # all of it, so that a key from your shell cannot go to the file's server
     environment:
       A2A_TOKEN: ${A2A_TOKEN:?set A2A_TOKEN in .env}
-      A2A_MODELS:
-      A2A_TIMEOUT:
-      OPENAI_API_KEY:
-      OPENAI_BASE_URL: # inside a container, 127.0.0.1 is the container
-      OPENAI_MODEL:
-      OPENAI_TEMPERATURE:
-      OPENAI_USE_RESPONSES_API:
     deploy:
       replicas: 3
     restart: unless-stopped

@@ -18,11 +18,14 @@ REPLICAS = "server researcher:8000 resolve;"
 
 
 @pytest.fixture(autouse=True)
-def token(monkeypatch, processes):
-    """The replicas are the project's researcher, as in the Dockerfile."""
-    processes.env["PYTHONPATH"] = str(ROOT)
+def token(monkeypatch):
     monkeypatch.setenv("A2A_TOKEN", "s3cret")
     monkeypatch.setitem(http.headers, "authorization", "Bearer s3cret")
+
+
+@pytest.fixture
+def researcher_url(host, model, project):
+    return host(project().a2a_server.app)
 
 
 @pytest.fixture
@@ -98,13 +101,11 @@ def test_a_replica_that_dies_in_a_call_gives_a_502_and_no_second_try(processes, 
     assert [http.post(url, json=ASK).json()["message"] for _ in range(4)] == [ANSWER] * 4
 
 
-def test_nginx_keeps_no_connection_and_is_not_this_machine(
-    peer, researcher_url, nginx, monkeypatch
-):
+def test_nginx_keeps_no_connection_and_is_not_this_machine(peer, project, host, nginx):
     http.post(nginx({REPLICAS: f"server {peer.url.removeprefix('http://')};"}), json=ASK)
     assert peer.headers[0]["connection"] == "close"
 
-    monkeypatch.delenv("A2A_TOKEN")
+    researcher_url = host(project(A2A_TOKEN="").a2a_server.app)
     url = nginx({REPLICAS: f"server 127.0.0.1:{httpx.URL(researcher_url).port};"})
     assert http.post(url, json=ASK).status_code == 401
 

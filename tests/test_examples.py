@@ -1,0 +1,65 @@
+"""The tracing example, and the files in examples/deploy that need no nginx."""
+
+import json
+import re
+import socket
+from contextlib import ExitStack
+
+from helpers import http, serve_app, wait_until
+from lessons import blocks_under
+from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTraceServiceRequest
+from processes import ROOT
+
+from a2a_demo.serving import free_port, serve_in_background
+
+
+def test_one_trace_spans_both_processes(processes, stand_in):
+    spans = []
+
+    def collect(path, headers, body):
+        if path == "/v1/traces":
+            for batch in ExportTraceServiceRequest.FromString(body).resource_spans:
+                names = {a.key: a.value.string_value for a in batch.resource.attributes}
+                for scope in batch.scope_spans:
+                    spans.extend((names["service.name"], span) for span in scope.spans)
+        return 200, {}, b""
+
+    [dot_env] = blocks_under("docs/examples.md", "Tracing", "ini")
+    collector = serve_in_background(collect)
+    (processes.folder / ".env").write_text(dot_env.replace("http://127.0.0.1:4318", collector))
+    server = processes.serve(OTEL_BSP_SCHEDULE_DELAY="50")
+    writer = processes.run(ROOT / "examples/tracing.py", RESEARCHER_URL=server.url + "/a2a")
+    assert writer.out().startswith("FastAPI serves web APIs."), writer.err()
+    wait_until(lambda: any(span.name == "POST /a2a" for _, span in spans), 20)
+    [served] = [span for who, span in spans if (who, span.name) == ("researcher", "POST /a2a")]
+    assert served.parent_span_id in {span.span_id for who, span in spans if who == "writer"}
+    assert {span.trace_id for _, span in spans} == {served.trace_id}
+    assert served.trace_id.hex() in server.err()
+
+
+def test_a_server_that_sheds_load_passes_the_images_health_check(processes, project):
+    image = (ROOT / "examples/deploy/Dockerfile").read_text()
+    check, serve = map(json.loads, re.findall(r"CMD (\[.*)", image))
+    assert serve[-2:] == ["--limit-concurrency", "500"]
+    port, limit = free_port(), 20  # 500 would need more open files than some systems allow
+
+    def health():
+        return processes.run(*check[1:-1], check[-1].replace("8000", str(port))).returncode
+
+    assert health() == 1
+    app = project().a2a_server.app
+    with serve_app(app, port, limit_concurrency=limit) as url, ExitStack() as crowd:
+        assert health() == 0
+        for _ in range(limit):
+            crowd.enter_context(socket.create_connection(("127.0.0.1", port)))
+        wait_until(lambda: http.get(url + "/a2a").status_code == 503)
+        assert health() == 0
+
+
+def test_the_memory_limit_holds_the_calls_that_the_image_accepts():
+    def number(pattern, path):
+        return int(re.search(pattern, (ROOT / path).read_text("utf-8"))[1])
+
+    calls = number(r'concurrency", "(\d+)', "examples/deploy/Dockerfile")
+    megabytes = number(rf"\| {calls} \| 1,000,000 .* (\d+) MB", "docs/comparison.md")
+    assert number(r"memory: (\d+)Gi", "examples/deploy/kubernetes.yaml") * 1024 > megabytes

@@ -1,0 +1,226 @@
+"""The standard A2A examples: the server under the SDK's own client, the tool against any agent."""
+
+import asyncio
+import json
+import re
+import runpy
+import sys
+from unittest import mock
+
+import httpx
+import pytest
+from a2a.client import ClientConfig, create_client
+from a2a.helpers import get_artifact_text, get_message_text, new_text_message
+from a2a.types import CancelTaskRequest, Role, SendMessageRequest, TaskState
+from fastapi import FastAPI
+from fastapi.testclient import TestClient
+from helpers import ANSWER, RAW, http, model_error, reply, says
+from lessons import PART_TWO, blocks_in
+from processes import ROOT
+
+from a2a_demo.serving import free_port
+from examples.standard_a2a_server import card
+
+V1 = {"a2a-version": "1.0"}
+
+
+@pytest.fixture
+def example(model, project):
+    """Gives the names in a file of examples/, with these settings."""
+
+    def load(name, **env):
+        with mock.patch.dict(sys.modules, vars(project(**env))):
+            return runpy.run_path(str(ROOT / f"examples/standard_a2a_{name}.py"))
+
+    return load
+
+
+@pytest.fixture
+def url(host, example):  # in this order, a model that hangs is released before the server stops
+    return host(example("server")["app"]).removesuffix("/a2a")
+
+
+@pytest.fixture
+def ask(example):
+    """The tool's answer, or its error with the cause."""
+
+    def ask(url, token="", **env):
+        names = example("tool", **env)
+        try:
+            return names["standard_a2a_tool"]("agent", url, "?", token=token).invoke("Why?")
+        except names["NoResearchError"] as error:
+            return f"error: {names['with_cause'](error)}"
+
+    return ask
+
+
+def rpc(method, **params):
+    return {"jsonrpc": "2.0", "id": 1, "method": method, "params": params}
+
+
+def message(text, *parts, role="ROLE_USER"):
+    return {"messageId": "1", "role": role, "parts": [{"text": text}, *parts]}
+
+
+def request(text, context_id=None):
+    message = new_text_message(text, context_id=context_id, role=Role.ROLE_USER)
+    return SendMessageRequest(message=message)
+
+
+def send(url, text, context_id=None, streaming=False):
+    async def events():
+        async with httpx.AsyncClient(trust_env=False, timeout=30) as own:
+            client = await create_client(url, ClientConfig(streaming=streaming, httpx_client=own))
+            return [event async for event in client.send_message(request(text, context_id))]
+
+    return asyncio.run(events())
+
+
+def test_it_streams_a_task(url, model):
+    task, working, artifact, done = send(url, "Why?", streaming=True)
+    assert task.HasField("task")
+    assert working.status_update.status.state == TaskState.TASK_STATE_WORKING
+    assert get_artifact_text(artifact.artifact_update.artifact) == ANSWER
+    assert done.status_update.status.state == TaskState.TASK_STATE_COMPLETED
+
+
+def test_each_context_has_its_own_memory(url, model):
+    for text, context_id in [("one", "a"), ("two", "b"), ("three", "a")]:
+        send(url, text, context_id)
+    seen = [[m["content"] for m in r["messages"][1:]] for r in model.requests]
+    assert seen == [["one"], ["two"], ["one", ANSWER, "three"]]
+
+
+@pytest.mark.parametrize(
+    ("text", "sent", "state", "cause"),
+    [
+        ("", ANSWER, "REJECTED", "blank"),
+        ("Why?", says(None, refusal=RAW), "REJECTED", "declined"),
+        ("Why?", model_error(401), "FAILED", "set its key"),
+        ("Why?", " ", "FAILED", "no text"),
+    ],
+)
+def test_a_failure_is_a_task_state(url, model, text, sent, state, cause):
+    model.script(sent)
+    [event] = send(url, text)
+    assert TaskState.Name(event.task.status.state) == f"TASK_STATE_{state}"
+    assert cause in get_message_text(event.task.status.message) and RAW not in str(event)
+
+
+def test_a_task_can_be_cancelled(url, model):
+    async def cancel():
+        async with httpx.AsyncClient(trust_env=False, timeout=30) as own:
+            config = ClientConfig(streaming=False, polling=True, httpx_client=own)
+            client = await create_client(url, config)
+            [event] = [event async for event in client.send_message(request("Why?"))]
+            return await client.cancel_task(CancelTaskRequest(id=event.task.id))
+
+    model.script(model.hang)
+    assert asyncio.run(cancel()).status.state == TaskState.TASK_STATE_CANCELED
+
+
+def test_the_tutorials_standard_message_needs_the_version_header(url):
+    *_, sent = [json.loads(text) for kind, text in blocks_in(PART_TWO) if kind == "json"]
+    assert ANSWER in http.post(url, json=sent, headers=V1).text
+    response = http.post(url, json=sent)
+    assert response.status_code == 200 and "0.3" in response.json()["error"]["message"]
+
+
+def test_the_card_can_be_cached_and_names_the_callers_address(url):
+    at = url + "/.well-known/agent-card.json"
+    first = http.get(at, headers={"host": "agents.example"})
+    assert first.json()["supportedInterfaces"][0]["url"] == "http://agents.example/"
+    assert first.headers["cache-control"] == "max-age=300"
+    held = {"if-none-match": first.headers["etag"]}
+    assert http.get(at, headers=held | {"host": "agents.example"}).status_code == 304
+    assert http.get(at, headers=held).json()["supportedInterfaces"][0]["url"] == url + "/"
+
+
+@pytest.mark.parametrize(
+    ("part", "refusal"),
+    [
+        ({"raw": "JVBERg==", "mediaType": "application/pdf"}, "application/pdf is not supported"),
+        ({"raw": "JVBERg==", "filename": "a.pdf"}, "TASK_STATE_REJECTED"),
+        ({"raw": "aGk=", "mediaType": "text/plain"}, "TASK_STATE_REJECTED"),
+        ({"data": {"rows": 3}}, "TASK_STATE_REJECTED"),
+    ],
+)
+def test_a_file_is_refused_not_dropped(url, model, part, refusal):
+    sent = rpc("SendMessage", message=message("Summarise this", part))
+    assert refusal in http.post(url, json=sent, headers=V1).text and model.requests == []
+
+
+def test_the_card_is_open_and_the_rest_needs_the_token(example, host, ask, model):
+    url = host(example("server", A2A_TOKEN="s3cret")["app"]).removesuffix("/a2a")
+    assert "bearer" in http.get(url + "/.well-known/agent-card.json").json()["securitySchemes"]
+    assert "401" in ask(url, "other") and model.requests == []
+    assert ask(url, "s3cret") == ANSWER
+
+
+def test_with_no_token_another_machine_is_refused(example):
+    response = TestClient(example("server")["app"], client=("192.0.2.7", 1)).post("/")
+    assert response.status_code == 401 and "A2A_TOKEN" in response.text
+
+
+def test_a_caller_cannot_list_the_tasks_of_others(url):
+    send(url, "Why?", "a-private-context")
+    response = http.post(url, json=rpc("ListTasks", includeArtifacts=True), headers=V1)
+    assert response.json()["error"]["message"] == "this agent does not list tasks"
+    assert "private" not in response.text
+
+
+def test_the_tool_as_a_script(url, processes):
+    assert processes.run(ROOT / "examples/standard_a2a_tool.py", url).out() == ANSWER + "\n"
+
+
+def test_a_slow_agent_and_a_dead_one(url, model, ask):
+    model.script(model.hang)
+    assert ask(url, A2A_TIMEOUT="0.2").endswith("too slow: increase A2A_TIMEOUT")
+    assert "The call to the agent failed" in ask(f"http://127.0.0.1:{free_port()}")
+
+
+@pytest.fixture
+def agent(host, peer):
+    """Serves an Agent Card that sends its callers to `peer`."""
+
+    def start(binding):
+        app, about = FastAPI(), card(peer.url)
+        about["supportedInterfaces"][0]["protocolBinding"] = binding
+        app.get("/.well-known/agent-card.json")(lambda: about)
+        return host(app).removesuffix("/a2a")
+
+    return start
+
+
+def task(state, said=None, artifact=None):
+    status = {"state": f"TASK_STATE_{state}"} | ({"message": message(said)} if said else {})
+    artifacts = [{"artifactId": "1", "parts": [{"text": artifact}]}] if artifact else []
+    return {"result": {"task": {"id": "1", "status": status, "artifacts": artifacts}}}
+
+
+@pytest.mark.parametrize(
+    ("sent", "outcome"),
+    [
+        ({"result": {"message": message("hi", role="ROLE_AGENT")}}, "^hi$"),
+        (task("COMPLETED", "Done.", "hi"), "^hi$"),
+        (task("COMPLETED", "hi"), "^hi$"),
+        (task("WORKING"), "^at last$"),
+        (task("COMPLETED"), "^error.*no text"),
+        ({"result": {"message": message(" ", role="ROLE_AGENT")}}, "^error.*no text"),
+        (task("FAILED", "disk full", "Half"), "^error.*disk full"),
+        (task("CANCELED"), "^error.*CANCELED"),
+        (task("REJECTED", "no"), "^error.*REJECTED: no"),
+        (task("INPUT_REQUIRED", "Which?"), "^error.*Which"),
+        (task("AUTH_REQUIRED"), "^error.*AUTH_REQUIRED"),
+        ({"error": {"code": -32603, "message": "oops"}}, "^error.*oops"),
+    ],
+)
+def test_only_a_completed_reply_with_text_is_an_answer(agent, peer, ask, sent, outcome):
+    later = {"result": task("COMPLETED", "at last")["result"]["task"]}
+    peer.script(*[reply({"jsonrpc": "2.0", "id": 1} | each) for each in (sent, later)])
+    assert re.search(outcome, ask(agent("JSONRPC")))
+
+
+def test_the_token_goes_only_to_the_origin_that_the_user_gave(agent, peer, ask):
+    peer.script(reply(task("COMPLETED", "hi")["result"]))
+    assert ask(agent("HTTP+JSON"), "s3cret") == "hi" and "authorization" not in peer.headers[0]
