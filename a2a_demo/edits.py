@@ -2,7 +2,7 @@
 
 **New file `llm.py`**                  the block is the whole file
 **`llm.py`: replace the imports**      the block takes their place
-**`llm.py`: replace `ask`**            the same, for one function, class or variable
+**`llm.py`: replace `ask`**            the same, for one name, or from one name to another
 **`llm.py`: add below `ask`**          the block goes after it
 **`llm.py`: in `ask`**                 the block is a diff
 """
@@ -40,8 +40,8 @@ def with_diff(code: str, diff: str) -> str:
 
 
 def with_block(code: str, where: str, block: str) -> str:
-    name = where.split()[-1].strip("`")
-    found = [node for node in ast.parse(code).body if name_of(node) == name]
+    names = re.findall(r"`(\w+)`", where) or ["imports"]
+    found = [node for node in ast.parse(code).body if name_of(node) in names]
     start = min(node.lineno for node in [found[0], *getattr(found[0], "decorator_list", ())]) - 1
     end = found[-1].end_lineno
 

@@ -1,6 +1,7 @@
 """Writes the tutorial's files into a folder, as they are after a step. It reads the two pages."""
 
 import argparse
+import re
 import sys
 from pathlib import Path
 
@@ -13,10 +14,11 @@ LAST_STEP = 16
 
 
 def files_after(step: int) -> dict[str, str]:
-    """Follow the pages as a learner does: save each file, and make each edit."""
+    """Follow the pages as a learner does: save each file, make each edit, and copy each helper."""
     pages = "\n".join(page.read_text("utf-8") for page in PAGES)
     so_far = pages.partition(f"\n## Step {step + 1}:")[0]
-    return edited({}, so_far)
+    helpers = re.findall(r"(?m)^cp \.\./langgraph-a2a-tutorial/(\S+) \.$", so_far)
+    return edited({}, so_far) | {name: (PROJECT / name).read_text("utf-8") for name in helpers}
 
 
 def main() -> None:

@@ -6,9 +6,11 @@ import shlex
 import sys
 import sysconfig
 
+import psutil
 from helpers import wait_until
 from processes import ROOT, listening
 
+from a2a_demo import tutorial
 from a2a_demo.edits import edited
 from a2a_demo.serving import accepts, free_port
 
@@ -71,15 +73,17 @@ def shows(output, expected):
 class Learner:
     def __init__(self, processes):
         self.processes = processes
-        self.terminals = {}  # 1 is the stand-in, and 2 is the researcher
+        self.terminals = {}  # 1 is the stand-in, 2 is the researcher, and 4 is the critic
         self.seen = {}  # how much each of those had printed before the last command
         self.last = None
         self.changed = set()  # the files that were edited since the last command
-        self.ports = {"8000": free_port(), "8001": free_port()}
+        self.ports = {port: free_port() for port in ("8000", "8001", "8002")}
         processes.env |= {"PYTHONPATH": "", "PYTHONUNBUFFERED": "1", "PYTHONDONTWRITEBYTECODE": "1"}
+        project = {name: self.with_my_ports(code) for name, code in files_in(ROOT).items()}
+        tutorial.write(project, processes.folder / "langgraph-a2a-tutorial", overwrite=False)
 
     def follow(self, page):
-        page = re.sub("800[01]", lambda port: str(self.ports[port[0]]), page)
+        page = self.with_my_ports(page).replace("cp ../", "cp ./")
         look_at = None
         for kind, text in blocks_in(page):
             if kind == "stop":
@@ -89,15 +93,36 @@ class Learner:
             elif kind == "text":
                 self.expect_in(look_at, text) if look_at else self.expect(text)
                 look_at = None
+            elif kind == "sh" and "\nuvicorn" in text:
+                self.start_the_researcher_late(*text.splitlines())
+            elif kind == "sh" and text.startswith("cp "):
+                assert self.run(text).returncode == 0
             elif kind == "sh":
                 self.reload()
                 self.last = self.run(text)
             elif kind == "edit":
                 self.changed |= type_in(self.processes.folder, text)
 
+    def with_my_ports(self, text):
+        return re.sub("800[012]", lambda port: str(self.ports[port[0]]), text)
+
+    def files_after(self, step):
+        """What `python -m a2a_demo.tutorial` writes, with this learner's ports."""
+        files = tutorial.files_after(step)
+        return {name: self.with_my_ports(code) for name, code in files.items()}
+
     def stop(self, number):
         self.processes.stop(self.terminals.pop(number))
         wait_until(lambda: not accepts(self.ports["8001" if number == 1 else "8000"]))
+
+    def start_the_researcher_late(self, writer, researcher):
+        """The writer is held at its first wait, so that a slow machine gives the same result."""
+        self.last = self.processes.start(*writer.split()[1:], together=True)
+        wait_until(lambda: "cannot connect" in self.last.out())
+        psutil.Process(self.last.pid).suspend()
+        self.run(researcher)
+        psutil.Process(self.last.pid).resume()
+        self.last.wait(100)
 
     def reload(self):
         """What --reload does, but only once for several edits, which saves most of the time."""
@@ -112,8 +137,9 @@ class Learner:
         while "=" in words[0]:
             env.update([words.pop(0).split("=", 1)])
         if words[0] == "uvicorn":
-            self.terminals[2] = researcher = self.processes.start("-m", *words, **env)
-            return listening(researcher, self.ports["8000"])
+            number = 2 if "a2a_server:app" in words else 4
+            self.terminals[number] = self.processes.start("-m", *words, **env)
+            return listening(self.terminals[number], int(words[-1]))
         if "a2a_demo.model" in words:
             self.terminals[1] = self.processes.start(*words[1:], PYTHONPATH=str(ROOT))
             return listening(self.terminals[1], self.ports["8001"])
@@ -129,6 +155,8 @@ class Learner:
 
     def expect_in(self, number, text):
         assert shows(self.new_in(number), text), self.new_in(number)
+        if re.match(r"\[\w{8}]", text):  # a trace id, which the last command printed too
+            assert self.last.out().split()[0] in self.new_in(number)
 
     def expect(self, text):
         last = self.last
@@ -138,7 +166,7 @@ class Learner:
         if re.search("(?m)^(Brief:|1 passed)", text):
             assert last.returncode == 0
         if "error: " in text:
-            assert last.returncode == (2 if "is wrong" in text else 1)
+            assert last.returncode == 1
             assert "Brief:" not in last.out()
 
 

@@ -53,9 +53,12 @@ def test_the_plan_has_two_cuts_and_ends_at_45_minutes():
     assert len(CUTS) == 2
 
 
-def test_finish_at_the_limit(student, capsys):
-    assert brief(student(solution(1), OPENAI_MODEL="stand-in-loop")).startswith(TRUE)
+def test_a_clear_error_at_the_limit(student, capsys):
+    mine = student(solution(1), OPENAI_MODEL="stand-in-loop")
+    with pytest.raises(mine.envelope.A2AError, match="3 rounds"):
+        brief(mine)
     assert capsys.readouterr().out.count("'writer' asks") == 3
+    assert brief(student()).startswith(TRUE)
 
 
 def test_remove_the_reducer(student):
@@ -82,25 +85,11 @@ def test_write_a_guard(student):
     assert brief(mine).startswith(TRUE)
 
 
-def test_add_a_second_agent(student, host):
-    port, dead = free_port(), f"http://127.0.0.1:{free_port()}/a2a"
-    mine = student(solution(5).replace("8002", str(port)))
-    host(mine.critic_server.app, port)
-    assert brief(mine).startswith(TRUE)
-
-    with pytest.raises(Exception, match="no research, so no brief"):
-        brief(student(RESEARCHER_URL=dead))
-    only_the_critic = (
-        "**`writer_agent.py`: replace `TOOLS`**\n\n```python\nTOOLS = [call_critic]\n```"
-    )
-    assert brief(student(only_the_critic, RESEARCHER_URL=dead)).startswith(TRUE)
-
-
 def test_each_exercise_has_a_hint_a_check_and_a_solution_on_the_other_page():
     students = (ROOT / "docs/exercises.md").read_text("utf-8")
     exercises = re.findall(r"(?ms)^## (\d\. .*?)$(.*?)(?=^## )", students)
     assert [title for title, _ in exercises] == re.findall(r"(?m)^### (\d\. .*)", TEACHERS)
-    assert len(exercises) == 5
+    assert len(exercises) == 4
     for _, text in exercises:
         assert "*Hint:*" in text and "*Check:*" in text and "```diff" not in text
 

@@ -7,23 +7,15 @@ from itertools import pairwise
 
 import pytest
 from helpers import Scripted, envelope, reply
-from lessons import (
-    PART_TWO,
-    TUTORIAL,
-    Learner,
-    PowerShellLearner,
-    blocks_in,
-    files_in,
-    type_in,
-)
+from lessons import PART_TWO, TUTORIAL, Learner, PowerShellLearner, blocks_in, files_in
+from processes import ROOT
 
 from a2a_demo import tutorial
 from a2a_demo.edits import EDIT
 
 
 def typed(folder, step):
-    folder.mkdir(exist_ok=True)
-    type_in(folder, (TUTORIAL + PART_TWO).split(f"## Step {step + 1}:")[0])
+    tutorial.write(tutorial.files_after(step), folder, overwrite=True)
     return files_in(folder)
 
 
@@ -51,20 +43,38 @@ def test_part_one_can_be_followed(processes, who):
     learner.follow(to_step_5)
     assert learner.new_in(2).count("'writer' asks") == 4  # as step 5's answer says
     learner.follow(step_6)
+    # This would stop with an error if the command's files were not the learner's.
+    assert tutorial.write(learner.files_after(6), processes.folder, overwrite=False)
     blank = learner.run('python run_writer.py "Pydantic? [blank]"')
     assert (blank.returncode, blank.out()) == (1, "error: the model's brief is blank\n")
 
 
 @in_both_shells
-@pytest.mark.parametrize(("first", "last"), [(7, 9), (10, 12), (13, 16)])
+@pytest.mark.parametrize(("first", "last"), [(7, 11), (12, 16)])
 def test_part_two_can_be_followed(processes, who, first, last):
-    """In three pieces, so that they can run at the same time."""
+    """In two pieces, so that they can run at the same time."""
     learner = who(processes)
-    before, rest = re.split(f"(?=## Step {first}:)", TUTORIAL + PART_TWO)
-    learner.follow("\n".join(edit[0] for edit in EDIT.finditer(before)))
+    tutorial.write(learner.files_after(first - 1), processes.folder, overwrite=False)
     learner.follow("```sh\npython -m a2a_demo.model --port 8001```")
     learner.follow("```sh\nuvicorn a2a_server:app --port 8000```")
-    learner.follow(rest.split(f"## Step {last + 1}:")[0])
+    learner.follow(PART_TWO.split(f"## Step {first}:")[1].split(f"## Step {last + 1}:")[0])
+    assert tutorial.write(learner.files_after(last), processes.folder, overwrite=False)
+
+
+def test_part_two_has_few_edits_and_they_are_the_projects_own_code():
+    """Each line is one of the project's or a recipe's, with at most some words left out."""
+
+    def is_in(line, other):
+        words = iter(re.findall(r"\w+", other))
+        return all(word in words for word in re.findall(r"\w+", line))
+
+    before, after = tutorial.files_after(6), tutorial.files_after(15)
+    recipes, others = (ROOT / "docs/recipes.md").read_text("utf-8"), []
+    for name in after.keys() - {".env"}:
+        sources = (files_in(ROOT).get(name, "") + recipes + before.get(name, "")).splitlines()
+        lines = [line for line in after[name].splitlines() if "import " not in line]
+        others += [line.strip() for line in lines if not any(is_in(line, s) for s in sources)]
+    assert len(others) <= 6 and len(EDIT.findall(PART_TWO)) <= 25, others
 
 
 def test_each_block_of_code_names_its_file():
@@ -73,8 +83,9 @@ def test_each_block_of_code_names_its_file():
 
 
 def test_the_learners_test_can_fail(processes):
-    code = typed(processes.folder, 16)["writer_agent.py"]
-    (processes.folder / "writer_agent.py").write_text(code.replace("if not research", "if False"))
+    code = typed(processes.folder, 16)["writer_tools.py"]
+    guard = re.search("change `(.*?)` to `if False`", PART_TWO)[1]
+    (processes.folder / "writer_tools.py").write_text(code.replace(guard, "if False"))
     assert "DID NOT RAISE" in processes.run("-m", "pytest", PYTHONPATH="").out()
 
 
@@ -115,10 +126,10 @@ def test_part_ones_files_refuse_other_bad_replies(project, tmp_path, stand_in, p
 
 
 @pytest.mark.parametrize("step", range(1, 17))
-def test_the_command_writes_what_a_learner_types(command, tmp_path, step):
-    command(tmp_path / "new" / "folder", "--step", step)
-    assert files_in(tmp_path / "new/folder") == typed(tmp_path / "typed", step)
-    assert (tmp_path / "new/folder/.env").exists() == (step > 6)
+def test_the_command_writes_files_that_run(command, project, tmp_path, step):
+    command(folder := tmp_path / "new" / "folder", "--step", step)
+    assert project(folder).researcher_agent.researcher_app.get_graph().nodes["research"]
+    assert (folder / ".env").exists() == (step > 6)
 
 
 def test_the_command_overwrites_nothing_unasked(command, tmp_path):
