@@ -11,13 +11,14 @@ import httpx
 import pytest
 from helpers import ANSWER, BRIEF, calls, http, wait_until
 from langchain_openai import ChatOpenAI
-from lessons import TRUE, shows
+from lessons import TRUE, TUTORIAL, shows
 from processes import ROOT, is_gone, listening, posix_only
 
 from a2a_demo.script import NO_FACTS
 from a2a_demo.serving import free_port, serve_in_background
 
 DEMO = ["-m", "a2a_demo"]
+README = (ROOT / "README.md").read_text("utf-8")
 FALSE = "Agent-to-agent protocols were standardised"
 NO_BRIEF = "error: no research, so no brief. "
 
@@ -67,6 +68,11 @@ def test_each_break(processes, model, flags, brief, expected):
     assert flags != "slow" or "completed" not in demo.err()
     assert max(map(len, demo.err().splitlines())) < 80
     assert_fits_a_screen(demo.err() + demo.out())
+
+    in_the_docs = re.findall(rf'\$ .*--break {flags}"?\n([^$]+?)```', README + TUTORIAL)
+    screen = " ".join(demo.err().replace("Brief:\n", "Brief:\n" + demo.out()).split())
+    assert len(in_the_docs) == (flags in ("down", "down --unguarded", "rename"))
+    assert all(shows(screen, " ".join(text.split())) for text in in_the_docs)
 
 
 @posix_only

@@ -1,10 +1,12 @@
 """The docs' links lead somewhere, and the messages that they quote are the code's."""
 
 import re
+import sys
 
 import pytest
-from lessons import shows
 from processes import ROOT
+
+from a2a_demo.tutorial import files_after
 
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md")), ROOT / "CHANGELOG.md"]
 
@@ -20,19 +22,19 @@ def test_each_link_leads_somewhere(page):
             assert anchor in [re.sub(r"[^\w -]", "", h.lower()).replace(" ", "-") for h in headings]
 
 
-@pytest.mark.parametrize("flags", ["--break down --unguarded", "--break down"])
-def test_the_readmes_two_runs(processes, flags):
-    command = f'make demo ARGS="{flags}"'
-    [expected] = re.findall(rf"\$ {command}\n([^$`]+)", PAGES[0].read_text("utf-8"))
-    demo = processes.run("-m", "a2a_demo", *flags.split())
-    screen = demo.err().replace("Brief:\n", "Brief:\n" + demo.out())
-    assert shows(" ".join(screen.split()), " ".join(expected.split()))
+def test_the_readme_gives_the_true_sizes():
+    project = [path.read_text("utf-8") for path in ROOT.glob("*.py")]
+    for count, files in [("Seven", files_after(6).values()), ("Nine", project)]:
+        lines = sum(code.count("\n") for code in files)
+        assert f"{count} files, {lines} lines" in PAGES[0].read_text("utf-8")
 
 
-def test_the_readme_gives_the_true_size():
-    files = [path.read_text("utf-8") for path in ROOT.glob("*.py")]
-    lines = sum(code.count("\n") for code in files)
-    assert len(files) == 9 and f"nine files, with {lines} lines" in PAGES[0].read_text("utf-8")
+def test_requirements_names_what_the_project_imports():
+    code = "".join(path.read_text("utf-8") for path in ROOT.glob("*.py"))
+    imported = set(re.findall(r"(?m)^(?:from|import) (\w+)", code)) - sys.stdlib_module_names
+    packages = {name.replace("_", "-") for name in imported if not (ROOT / f"{name}.py").exists()}
+    named = (ROOT / "requirements.txt").read_text("utf-8")
+    assert len(packages) > 5 and [name for name in packages if f"{name}>=" not in named] == []
 
 
 def test_each_message_in_troubleshooting_is_in_the_code():
