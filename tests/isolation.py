@@ -9,6 +9,10 @@ for name in USERS_ENV:
     if re.match(r"(?i)OPENAI_|A2A_|RESEARCHER_|LANG(SMITH|CHAIN)_|OTEL_|FASTAPI_|.*_PROXY$", name):
         del os.environ[name]
 
+# No test uses TLS. With a folder in place of a file, each new httpx client loads no certificates.
+os.environ.pop("SSL_CERT_FILE", None)
+os.environ["SSL_CERT_DIR"] = os.path.dirname(__file__)
+
 
 def loopback_only(event, args):
     if event == "socket.getaddrinfo":
