@@ -1,6 +1,6 @@
 """What a hop costs. Every side runs the same graph, and is called through a LangChain tool."""
 
-import asyncio
+import inspect
 import random
 import statistics
 import time
@@ -64,6 +64,6 @@ async def compare(method: str, tools: dict[str, BaseTool]) -> None:
 
 
 def as_tool(ask: Callable[[str], Any]) -> BaseTool:
-    if asyncio.iscoroutinefunction(ask):
+    if inspect.iscoroutinefunction(ask):
         return StructuredTool.from_function(None, ask, "call_child", "Answers.")
     return StructuredTool.from_function(ask, None, "call_child", "Answers.")

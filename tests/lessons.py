@@ -78,6 +78,7 @@ class Learner:
         self.last = None
         self.changed = set()  # the files that were edited since the last command
         self.ports = {port: free_port() for port in ("8000", "8001", "8002")}
+        processes.warm = True
         processes.env |= {"PYTHONPATH": "", "PYTHONUNBUFFERED": "1", "PYTHONDONTWRITEBYTECODE": "1"}
         project = {name: self.with_my_ports(code) for name, code in files_in(ROOT).items()}
         tutorial.write(project, processes.folder / "langgraph-a2a-tutorial", overwrite=False)

@@ -9,13 +9,12 @@ from pathlib import Path
 import psutil
 import pytest
 from helpers import wait_until
+from warm import WarmPython
 
 from a2a_demo.serving import accepts, free_port
 
 ROOT = Path(__file__).parents[1]
 QUICK_START = ROOT / "tests/quick_start"
-# On Windows, uvicorn's --reload sends Ctrl-C to its whole console, which would stop pytest too.
-OWN_CONSOLE = getattr(subprocess, "CREATE_NO_WINDOW", 0)
 posix_only = pytest.mark.skipif(os.name != "posix", reason="sends POSIX signals")
 
 
@@ -23,6 +22,7 @@ class Processes:
     def __init__(self, folder):
         self.folder, self.started = folder, []
         self.env = {"PYTHONPATH": str(ROOT), "PYTHONUTF8": "1"}
+        self.warm = False  # a test that starts Python many times can set this
 
     def start(self, *args, program=sys.executable, together=False, **env):
         """Output goes to files, so that a test can read it while the process runs.
@@ -33,15 +33,19 @@ class Processes:
         env["PYTHONPATH"] = os.pathsep.join(filter(None, [env["PYTHONPATH"], str(QUICK_START)]))
         out, err = (self.folder / f"{len(self.started)}.{name}" for name in ("out", "err"))
         with out.open("w") as stdout, err.open("w") as stderr:
-            process = subprocess.Popen(
-                [program, *map(str, args)],
-                cwd=self.folder,
-                env=os.environ | env,
-                stdin=subprocess.DEVNULL,
-                stdout=stdout,
-                stderr=subprocess.STDOUT if together else stderr,
-                creationflags=OWN_CONSOLE,
-            )
+            args, env = [*map(str, args)], os.environ | env
+            can_be_warm = program == sys.executable and os.name == "posix" and "pytest" not in args
+            if self.warm and can_be_warm:
+                process = WarmPython(args, self.folder, env, out, out if together else err)
+            else:
+                process = subprocess.Popen(
+                    [program, *args],
+                    cwd=self.folder,
+                    env=env,
+                    stdin=subprocess.DEVNULL,
+                    stdout=stdout,
+                    stderr=subprocess.STDOUT if together else stderr,
+                )
         process.out = lambda: out.read_text("utf-8", "replace")
         process.err = lambda: err.read_text("utf-8", "replace")
         self.started.append(process)

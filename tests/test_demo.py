@@ -34,7 +34,7 @@ def assert_fits_a_screen(text):
 
 def test_with_no_model_it_shows_the_round_trip(processes, tmp_path):
     (tmp_path / "a2a_server.py").write_text("raise SystemExit('the wrong file')")
-    demo = processes.run("-P", *DEMO)
+    demo = processes.run("-P", *DEMO, OPENAI_USE_RESPONSES_API="true")
     assert demo.returncode == 0 and demo.out().startswith(TRUE) and demo.out().count("\n") == 1
     assert shows(demo.err(), "stand-in...  sender    writer\n...  sender    researcher\n")
     assert shows(demo.err(), "model, turn 1: a call...Writer's model, turn 2: a brief")
@@ -58,6 +58,7 @@ def test_with_no_model_it_shows_the_round_trip(processes, tmp_path):
     ],
 )
 def test_each_break(processes, model, flags, brief, expected):
+    processes.warm = True
     demo = processes.run(*DEMO, "--break", *flags.split(), A2A_TOKEN="s3cret")
     assert shows(" ".join(demo.err().split()), expected), demo.err()
     assert "Broken on purpose: " in demo.err() and "Traceback" not in demo.err()
@@ -165,11 +166,6 @@ def test_a_mark_in_a_tools_result_is_only_text(stand_in, mark):
     response = http.post(stand_in + "/chat/completions", json=request)
     assert response.status_code == 200
     assert response.json()["choices"][0]["message"]["content"] == f"Type {mark}."
-
-
-def test_the_stand_in_works_whichever_api_the_settings_choose(processes):
-    demo = processes.run("-m", "a2a_demo", "--stand-in", OPENAI_USE_RESPONSES_API="true")
-    assert demo.returncode == 0 and demo.out().startswith(TRUE)
 
 
 def test_the_stand_in_starts_with_no_lookup_of_a_name(monkeypatch):

@@ -3,12 +3,13 @@
 import json
 import re
 import socket
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 
-from helpers import http, serve_app, wait_until
+from helpers import ANSWER, ASK, http, serve_app, wait_until
 from lessons import blocks_under
 from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTraceServiceRequest
-from processes import ROOT
+from processes import ROOT, posix_only
 
 from a2a_demo.serving import free_port, serve_in_background
 
@@ -54,6 +55,19 @@ def test_a_server_that_sheds_load_passes_the_images_health_check(processes, proj
             crowd.enter_context(socket.create_connection(("127.0.0.1", port)))
         wait_until(lambda: http.get(url + "/a2a").status_code == 503)
         assert health() == 0
+
+
+@posix_only
+def test_a_replica_that_is_told_to_stop_finishes_its_call(processes, model):
+    model.script(model.hang)
+    server = processes.serve()
+    with ThreadPoolExecutor() as pool:
+        response = pool.submit(http.post, server.url + "/a2a", json=ASK)
+        wait_until(lambda: model.requests)
+        server.terminate()
+        wait_until(lambda: "Shutting down" in server.err())
+        model.released.set()
+        assert response.result().json()["message"] == ANSWER
 
 
 def test_the_memory_limit_holds_the_calls_that_the_image_accepts():

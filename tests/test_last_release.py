@@ -12,7 +12,8 @@ RELEASE = "0e69409"
 
 
 @pytest.fixture
-def old(tmp_path):
+def old(tmp_path, processes):
+    processes.warm = True
     archive = tmp_path / "old.zip"
     command = ["git", "-C", ROOT, "archive", "--output", archive, RELEASE]
     if not shutil.which("git") or subprocess.run(command, capture_output=True).returncode:
