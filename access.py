@@ -40,6 +40,6 @@ def is_from_this_machine(http: HTTPConnection) -> bool:
     """A proxy here does not count, and nor does a browser that thinks it calls another site."""
     if http.client is None or any(name.startswith(PROXY_HEADERS) for name in http.headers):
         return False
-    if http.url.netloc != http.headers.get("host"):  # `url` hides an odd name, and shows our own
+    if http.url.netloc != http.headers.get("host"):  # the name is invalid, so `url` does not use it
         return False
     return http.client.host in THIS_MACHINE and http.url.hostname in THIS_MACHINE
