@@ -5,6 +5,8 @@ import re
 import shlex
 import sys
 import sysconfig
+from itertools import filterfalse
+from random import SystemRandom
 
 import psutil
 from helpers import wait_until
@@ -12,7 +14,7 @@ from processes import ROOT, listening
 
 from a2a_demo import tutorial
 from a2a_demo.edits import edited
-from a2a_demo.serving import accepts, free_port
+from a2a_demo.serving import accepts
 
 TUTORIAL = (ROOT / "docs/tutorial.md").read_text("utf-8")
 PART_TWO = (ROOT / "docs/tutorial-part-2.md").read_text("utf-8")
@@ -77,7 +79,9 @@ class Learner:
         self.seen = {}  # how much each of those had printed before the last command
         self.last = None
         self.changed = set()  # the files that were edited since the last command
-        self.ports = {port: free_port() for port in ("8000", "8001", "8002")}
+        # The system hands out only higher ports, so no other test takes one during a restart.
+        free = filterfalse(accepts, SystemRandom().sample(range(20000, 30000), 99))
+        self.ports = {port: next(free) for port in ("8000", "8001", "8002")}
         processes.warm = True
         processes.env |= {"PYTHONPATH": "", "PYTHONUNBUFFERED": "1", "PYTHONDONTWRITEBYTECODE": "1"}
         project = {name: self.with_my_ports(code) for name, code in files_in(ROOT).items()}
