@@ -70,6 +70,9 @@ def next_message(request: dict[str, Any]) -> Message:
     if briefs and "shorter" in asked.lower():
         return {"content": sentences(briefs[-1])[0]}
     found = [text for text in research if text.strip() and not text.startswith("A2A call failed")]
+    if wanted := request.get("response_format"):  # a structured answer: it fills the first field
+        first_field = next(iter(wanted["json_schema"]["schema"]["properties"]))
+        return {"content": json.dumps({first_field: answer_to(messages)})}
     asks = not research and request["model"] != LAZY_MODEL
     if tools and (asks or request["model"] == LOOPING_MODEL):
         question = question_for(asked)
@@ -80,7 +83,7 @@ def next_message(request: dict[str, Any]) -> Message:
         return {"content": brief_from(list(dict.fromkeys(map(prose_in, found))))}
     if tools or research:
         return {"content": on_topic(asked, BLUFFS, ANY_BLUFF)}
-    return {"content": answer_to(asked, request)}
+    return {"content": answer_to(messages)}
 
 
 def question_for(asked: str) -> str:
@@ -92,16 +95,12 @@ def question_for(asked: str) -> str:
     return f"What should I know about {topic}?{bracket}{marks}"
 
 
-def answer_to(question: str, request: dict[str, Any]) -> str:
-    """As a researcher or as a critic. The recipes can also give it notes, or ask for JSON."""
-    if text_of(request["messages"][0]).startswith("You are a critic"):
+def answer_to(messages: list[Message]) -> str:
+    """As a critic, or as a researcher. One recipe gives the researcher notes to answer from."""
+    if text_of(messages[0]).startswith("You are a critic"):
         return WEAK_POINT
-    notes = question.partition("these notes alone:\n")[2]
-    answer = notes.strip() or on_topic(question, ANSWERS, NO_FACTS)
-    if wanted := request.get("response_format"):
-        first_field = next(iter(wanted["json_schema"]["schema"]["properties"]))
-        return json.dumps({first_field: answer})
-    return answer
+    question, _, notes = text_of(messages[-1]).partition("these notes alone:\n")
+    return notes.strip() or on_topic(question, ANSWERS, NO_FACTS)
 
 
 def on_topic(asked: str, texts: dict[str, str], otherwise: str) -> str:

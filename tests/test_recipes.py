@@ -101,11 +101,22 @@ def test_a_structured_answer(follow):
     assert json.loads(answer)["answer"].startswith("LangGraph is") and brief == SAMPLE_BRIEF
 
 
-@pytest.mark.parametrize("sent", [says('{"answer": "Otters ho', "length"), '{"answer": " "}'])
-def test_a_structured_answer_that_is_cut_off_or_blank(follow, model, sent):
+@pytest.mark.parametrize("sent", [says('{"answer": "Ott', "length"), '{"answer": " "}', "Prose."])
+def test_a_structured_answer_that_is_no_answer(follow, model, sent):
     model.script(sent)
     url = follow("A structured answer", researcher="findings_server").url
     assert http.post(url, json=ASK).status_code == 502
+    assert len(model.requests) == 1 and model.refused == []
+
+
+@pytest.mark.parametrize(
+    ("heading", "server"), [("A second agent", "critic_server"), ("A struct", "findings_server")]
+)
+def test_a_new_server_uses_the_callers_model(follow, model, heading, server):
+    model.script('{"answer": "Yes."}')
+    url = follow(heading, researcher=server, A2A_MODELS="big").url
+    assert http.post(url, json=ASK | {"model": "big"}).status_code == 200
+    assert model.requests[0]["model"] == "big"
 
 
 def ollama_says(text, cut=False):
@@ -138,7 +149,7 @@ def test_a_new_field_passes_through_two_calls(follow, model, host, fields, regio
     url = host(mine.a2a_server.make_app(mine.writer_agent.writer_app, "writer", "Writes."))
     model.script(calls(), "Otters swim.", BRIEF)
     assert http.post(url, json=ASK | fields).json()["message"] == BRIEF
-    assert model.requests[1]["messages"][0]["content"].endswith(f"Region: {region}")
+    assert model.requests[1]["messages"][0]["content"].startswith(f"Region: {region}")
     assert "Region" not in str(model.requests[2])
 
 
