@@ -37,9 +37,9 @@ def has_our_token(http: HTTPConnection) -> bool:
 
 
 def is_from_this_machine(http: HTTPConnection) -> bool:
-    """A proxy here does not count, and nor does a browser that thinks it calls another site."""
+    """A proxy on this machine does not count. Nor does a web page whose own name points here."""
     if http.client is None or any(name.startswith(PROXY_HEADERS) for name in http.headers):
         return False
-    if http.url.netloc != http.headers.get("host"):  # the name is invalid, so `url` does not use it
+    if http.url.netloc != http.headers.get("host"):  # `url` has ignored an invalid Host header
         return False
     return http.client.host in THIS_MACHINE and http.url.hostname in THIS_MACHINE
