@@ -61,7 +61,9 @@ def test_thirty_agents_answer_behind_one_token(follow):
 
     url = mine.second_url.replace("/a2a", "/expert29/a2a")
     assert http.post(url, json=ASK).status_code == 401
-    assert http.get(url).json()["name"] == "expert29"
+    assert http.get(url, headers={"authorization": "Bearer s3cret"}).json()["name"] == "expert29"
+    mine.team_server.app.get("/a2a/notes")(lambda: "private")
+    assert http.get(mine.second_url + "/notes").status_code == 401
 
 
 def test_a_researcher_that_searches(follow, tmp_path):

@@ -169,6 +169,15 @@ def test_a_caller_cannot_list_the_tasks_of_others(url):
     assert "private" not in response.text
 
 
+def test_the_depth_limit_holds_across_a_standard_call(url, example, model):
+    names = example("tool")
+    tool = names["standard_a2a_tool"]("agent", url, "?")
+    assert tool.invoke("Why?", {"configurable": {"a2a_depth": 3}}) == ANSWER
+    with pytest.raises(names["NoResearchError"]) as raised:
+        tool.invoke("Why?", {"configurable": {"a2a_depth": 4}})
+    assert "in a loop" in str(raised.value.__cause__) and len(model.requests) == 1
+
+
 def test_the_tool_as_a_script(url, processes):
     assert processes.run(ROOT / "examples/standard_a2a_tool.py", url).out() == ANSWER + "\n"
 
