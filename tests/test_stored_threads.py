@@ -14,19 +14,37 @@ from processes import ROOT
 REQUEST, PAID, YES = "Write on otters.", "Paid.", "Publish?: Yes."
 
 
-@pytest.fixture(params=["threads_v1", "threads_v2", "threads_v2_with_actions"])
-def saver(request):
+@pytest.fixture
+def saver(version):
     with closing(sqlite3.connect(":memory:", check_same_thread=False)) as db:
-        db.executescript((ROOT / f"tests/stored/{request.param}.sql").read_text("utf-8"))
-        saver = SqliteSaver(db)
-        saver.name = request.param
-        yield saver
+        db.executescript((ROOT / f"tests/stored/threads_{version}.sql").read_text("utf-8"))
+        yield SqliteSaver(db)
 
 
+@pytest.mark.parametrize("version", ["v3"])
+@pytest.mark.parametrize(
+    ("thread", "stored", "calls_left"),
+    [("finished", 4, 0), ("failed", 2, 1), ("paused", 2, 1), ("stopped", 3, 0)],
+)
+def test_a_thread_of_this_writer_resumes(saver, model, peer, project, thread, stored, calls_left):
+    writer = project(RESEARCHER_URL=peer.url).writer_agent.builder.compile(saver)
+    config = {"configurable": {"thread_id": thread}}
+    before = writer.get_state(config).values["messages"]
+    model.script(BRIEF)
+    after = writer.invoke(None, config)["messages"]
+    assert [message.text for message in after] == [REQUEST, "", ANSWER, BRIEF]
+    assert after[:stored] == before and len(peer.requests) == calls_left
+
+    model.script(calls(call(id="call_new")), "Owls hoot.")
+    later = writer.invoke({"messages": ["Now owls."]}, config)["messages"]
+    assert later[:4] == after and later[-1].text == "Owls hoot." and model.refused == []
+
+
+@pytest.mark.parametrize("version", ["v1", "v2", "v2_with_actions"])
 @pytest.mark.parametrize("goes_on_with", ["create_agent", "writer_agent"])
 @pytest.mark.parametrize("thread", ["finished", "failed", "paused", "stopped"])
 def test_no_message_is_lost_and_no_call_runs_again(
-    saver, model, peer, project, thread, goes_on_with
+    saver, version, model, peer, project, thread, goes_on_with
 ):
     def confirm(what: str) -> str:
         """Ask a person."""
@@ -52,8 +70,8 @@ def test_no_message_is_lost_and_no_call_runs_again(
             assert state["__interrupt__"][0].value == "Publish?"
             agent.invoke(Command(resume="Yes."), config)
 
-    acts = saver.name.endswith("actions")
-    had_no_answer = thread == "stopped" or (thread, saver.name) == ("paused", "threads_v1")
+    acts = version.endswith("actions")
+    had_no_answer = thread == "stopped" or (thread, version) == ("paused", "v1")
     assert (len(peer.requests), len(refunds)) == (had_no_answer, acts and thread == "stopped")
 
     model.script(calls(call(id="call_new")), "Owls hoot.")
