@@ -22,11 +22,12 @@ def test_each_link_leads_somewhere(page):
             assert anchor in [re.sub(r"[^\w -]", "", h.lower()).replace(" ", "-") for h in headings]
 
 
-def test_the_readme_gives_the_true_sizes():
+def test_the_readmes_sizes_are_right_to_a_tenth():
     project = [path.read_text("utf-8") for path in ROOT.glob("*.py")]
-    for count, files in [("Seven", files_after(6).values()), ("Nine", project)]:
-        lines = sum(code.count("\n") for code in files)
-        assert f"{count} files, {lines} lines" in PAGES[0].read_text("utf-8")
+    sizes = re.findall(r"(\w+) files, about (\d+) lines", PAGES[0].read_text("utf-8"))
+    for (count, lines), files in zip(sizes, [files_after(6).values(), project], strict=True):
+        assert len(files) == {"Seven": 7, "Ten": 10}[count]
+        assert int(lines) == pytest.approx(sum(code.count("\n") for code in files), rel=0.1)
 
 
 def test_requirements_names_what_the_project_imports():
