@@ -90,7 +90,7 @@ class Scripted:
 
 
 class Model(Scripted):
-    """Refuses what OpenAI refuses, and keeps each refusal, since the writer would recover."""
+    """Refuses what OpenAI refuses, and keeps each refusal in `refused`."""
 
     def script(self, *replies):
         super().script(*replies)
@@ -166,11 +166,6 @@ def serve_app(app, port=0, **options):
 def graph_of(step, **options):
     builder = StateGraph(MessagesState).add_node("step", step).add_edge(START, "step")
     return builder.compile(**options)
-
-
-def with_tools(turn, plain=BRIEF):
-    """A model that does one thing whenever it is offered tools, and another when it is not."""
-    return lambda request: turn if "tools" in request else plain
 
 
 def wait_until(condition, seconds=60):

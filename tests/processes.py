@@ -56,9 +56,9 @@ class Processes:
         process.wait(100)
         return process
 
-    def serve(self, **env):
+    def serve(self, *flags, **env):
         port = free_port()
-        process = self.start("-m", "uvicorn", "a2a_server:app", "--port", port, **env)
+        process = self.start("-m", "uvicorn", "a2a_server:app", "--port", port, *flags, **env)
         process.port, process.url = port, f"http://127.0.0.1:{port}"
         return listening(process, port)
 

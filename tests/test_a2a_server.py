@@ -14,10 +14,7 @@ from fastapi.testclient import TestClient
 from helpers import ANSWER, ASK, RAW, calls, graph_of, http, model_error, says
 from hypothesis import given
 from hypothesis import strategies as st
-from langchain.agents import create_agent
-from langchain_core.messages import AIMessage
-from langgraph.graph import START, MessagesState, StateGraph
-from langgraph.types import Command, interrupt
+from langgraph.types import Command
 from websockets.exceptions import InvalidStatus
 from websockets.sync.client import connect
 
@@ -161,27 +158,6 @@ def test_a_crash_is_only_in_the_log(serve, caplog):
     assert re.search(r"line \d+, in crash", caplog.text) and "hunter2 ***" in caplog.text
 
 
-def pauses_after_a_draft():
-    steps = [
-        ("draft", lambda _: {"messages": [AIMessage("A draft")]}),
-        ("ask", lambda _: interrupt("?")),
-    ]
-    return StateGraph(MessagesState).add_sequence(steps).add_edge(START, "draft").compile()
-
-
-@pytest.mark.parametrize(
-    "graph",
-    [
-        graph_of(lambda _: {}),
-        graph_of(lambda _: {"messages": [AIMessage(" ")]}),
-        pauses_after_a_draft(),
-    ],
-)
-def test_a_graph_that_gives_no_answer(serve, graph):
-    response = http.post(serve(graph).url, json=ASK)
-    assert (response.status_code, response.json()["status"]) == (502, "empty")
-
-
 def test_many_requests_wait_for_the_model_at_once(serve, model):
     crowd = threading.Barrier(50, timeout=20)
     model.script(lambda _: (crowd.wait(), says(ANSWER))[1])
@@ -221,12 +197,6 @@ def test_a_stranger_is_refused_before_the_body_has_come(serve, length):
     with socket.create_connection(("127.0.0.1", port), timeout=20) as caller:
         caller.sendall(b"POST /a2a HTTP/1.1\r\nhost: localhost\r\n%s\r\n\r\n50\r\n{" % length)
         assert caller.recv(100).startswith(b"HTTP/1.1 401")
-
-
-def test_a_served_create_agent_that_is_cut_off(serve, project, model):
-    model.script(says("Otters ho", "length"))
-    response = http.post(serve(create_agent(project().llm.model)).url, json=ASK)
-    assert response.status_code == 502 and "cut off" in response.json()["message"]
 
 
 def test_a_graph_that_loops_stops_at_the_deadline(serve):

@@ -6,7 +6,8 @@ from unittest import mock
 
 import httpx
 import pytest
-from helpers import ANSWER
+from dotenv import load_dotenv
+from helpers import ANSWER, ASK, http, says
 from hypothesis import given
 from hypothesis import strategies as st
 from processes import ROOT
@@ -122,6 +123,32 @@ def test_a_server_gets_only_its_own_key(load, saved, shell, key):
 def test_a_gateways_key_never_goes_to_openai(load, saved):
     loaded = load(saved)
     assert (loaded["BASE_URL"], loaded["API_KEY"]) == (URL, "gateways-key")
+
+
+@pytest.mark.parametrize(("saved", "key"), [(GATEWAY, "gateways-key"), (NO_KEY, "")])
+def test_an_early_load_dotenv_does_not_send_the_shells_key(load, tmp_path, saved, key):
+    (tmp_path / ".env").write_bytes(saved)
+    with mock.patch.dict(os.environ, OPENAI_API_KEY="openais-key"):
+        load_dotenv(".env")
+        loaded = load(saved)
+    assert (loaded["BASE_URL"], loaded["API_KEY"]) == (URL, key)
+
+
+def test_nor_does_uvicorns_env_file(processes, provider):
+    provider.script(says(ANSWER))
+    saved = f"OPENAI_BASE_URL={provider.url}/v1\nOPENAI_API_KEY=gateways-key"
+    (processes.folder / ".env").write_text(saved)
+    processes.warm = True
+    server = processes.serve("--env-file", ".env", OPENAI_API_KEY="openais-key")
+    assert http.post(server.url + "/a2a", json=ASK).status_code == 200
+    assert provider.headers[0]["authorization"] == "Bearer gateways-key"
+
+
+def test_a_file_that_notepad_has_renamed(project, tmp_path, capsys):
+    (tmp_path / ".env.txt").write_bytes(GATEWAY)
+    with pytest.raises(SystemExit, match="2"):
+        project()
+    assert capsys.readouterr().err == "error: rename .env.txt to .env\n"
 
 
 def test_the_example_file_gives_the_defaults(load):

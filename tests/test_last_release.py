@@ -1,14 +1,22 @@
 """You can update one service before the other, and the last release's programs still run."""
 
+import io
+import json
+import re
+import runpy
 import shutil
 import subprocess
+import sys
 
 import pytest
 from fastapi.testclient import TestClient
-from lessons import REQUEST, SAMPLE_BRIEF, blocks_under, section, type_in
+from helpers import ASK, http
+from lessons import REQUEST, SAMPLE_BRIEF, blocks_under, type_in
 from processes import ROOT
 
-RELEASE = "0e69409"
+from a2a_demo.edits import EDIT
+
+RELEASE = "b5ca8ab"
 
 
 @pytest.fixture
@@ -35,15 +43,38 @@ def test_one_side_is_older(processes, stand_in, old, older):
     assert (refused.returncode, refused.out()) == (1, "") and "A2A_TOKEN" in refused.err()
 
 
-def test_the_programs_in_its_reference(old, processes, stand_in, project, host, tmp_path):
-    page, url = old / "docs/reference.md", host(project().a2a_server.app)
-    [first] = blocks_under(page, "The graphs", "python")
-    assert processes.run("-c", first, RESEARCHER_URL=url).out() == SAMPLE_BRIEF + "\n"
+def test_the_program_in_its_reference(old, processes, stand_in, project, host):
+    [code] = blocks_under(old / "docs/reference.md", "The graphs", "python")
+    url = host(project().a2a_server.app)
+    assert processes.run("-c", code, RESEARCHER_URL=url).out() == SAMPLE_BRIEF + "\n"
 
-    type_in(tmp_path, section(page, "The writer inside") + section(page, "A test file"))
+
+def test_the_names_in_its_reference(old, project):
+    ours, page = vars(project()), (old / "docs/reference.md").read_text("utf-8")
+    names = re.findall(rf"`({'|'.join(ours)})\.(?!py`)(\w+)", page)
+    assert len(names) > 15 and [each for each in names if not hasattr(ours[each[0]], each[1])] == []
+
+
+def test_the_new_files_in_its_recipes(old, processes, stand_in, project, host, monkeypatch, capsys):
+    edits = EDIT.finditer((old / "docs/recipes.md").read_text("utf-8"))
+    new_files = type_in(processes.folder, "\n".join(edit[0] for edit in edits if not edit["where"]))
+    assert len(new_files) == 6
     assert "2 passed" in processes.run("-m", "pytest", "test_agents.py").out()
 
-    for path in ROOT.glob("*.py"):
-        shutil.copy(path, tmp_path)
-    client = TestClient(project(tmp_path, RESEARCHER_URL=url).my_app.app)
+    for name, module in vars(project(RESEARCHER_URL=host(project().a2a_server.app))).items():
+        monkeypatch.setitem(sys.modules, name, module)
+
+    def answer(file, path="/a2a"):
+        url = host(runpy.run_path(file)["app"]).removesuffix("/a2a") + path
+        return http.post(url, json=ASK).json()["message"]
+
+    assert "weak point" in answer("critic_server.py")
+    assert answer("team_server.py", "/expert29/a2a").startswith("Agent-to-agent")
+    assert json.loads(answer("findings_server.py"))["answer"].startswith("Agent-to-agent")
+
+    client = TestClient(runpy.run_path("my_app.py")["app"])
     assert client.post("/brief", params={"topic": REQUEST}).json() == {"brief": SAMPLE_BRIEF}
+
+    monkeypatch.setattr(sys, "stdin", io.StringIO(REQUEST))
+    runpy.run_path("chat.py")
+    assert capsys.readouterr().out == SAMPLE_BRIEF + "\n"

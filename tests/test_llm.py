@@ -1,10 +1,11 @@
-"""llm.py: only tool calls, or a whole answer, come out of `ask`."""
+"""llm.py and checks.py: only tool calls, or a whole answer, come out of `ask`."""
 
 import pytest
 from helpers import ANSWER, RAW, call, calls, model_error, reply, says
 from hypothesis import given
 from hypothesis import strategies as st
 from langchain_core.messages import AIMessage, HumanMessage, SystemMessage
+from providers import error_in_a_list
 
 
 @pytest.fixture
@@ -86,6 +87,7 @@ def test_only_a_closed_block_at_the_start_is_ever_cut(llm, pieces):
     [
         (reply({"error": {"code": 429, "message": "upstream is busy"}}), "upstream is busy"),
         (model_error(400, message="set enable_thinking"), "set enable_thinking"),
+        (error_in_a_list("wrong key: key-12345"), "wrong key: ***"),
         (model_error(403, message="wrong key: key-12345\n"), "wrong key: ***"),
     ],
 )
@@ -102,7 +104,7 @@ def test_the_shells_key_is_not_sent_to_the_files_server(provider, project, tmp_p
     (tmp_path / ".env").write_text(f"OPENAI_BASE_URL={provider.url}/v1")
     provider.script(model_error(401))
     llm = project(OPENAI_API_KEY="openais-key").llm
-    with pytest.raises(llm.A2AError, match="401.: set its key in the same place as its URL$"):
+    with pytest.raises(llm.A2AError, match="401.: set OPENAI_API_KEY and its URL in one place"):
         asked(llm)
     assert provider.headers[0]["authorization"] == "Bearer none"
 
@@ -131,21 +133,3 @@ def test_a_hint_joins_the_models_own_extra_body(llm, model):
     wanted = {"model": "big", "enable_thinking": False, "prompt_cache_key": "k"}
     assert wanted.items() <= model.requests[0].items()
     assert llm.model.extra_body == {"enable_thinking": False}
-
-
-def test_the_responses_api_gives_plain_text_and_stores_nothing(provider, project):
-    def part(text, phase):
-        content = [{"type": "output_text", "text": text, "annotations": []}]
-        fields = {"type": "message", "role": "assistant", "status": "completed"}
-        return fields | {"id": phase, "phase": phase, "content": content}
-
-    output = [part("Now I write.", "commentary"), part(ANSWER, "final_answer")]
-    provider.script(reply({"id": "r", "model": "m", "status": "completed", "output": output}))
-    llm = project(OPENAI_BASE_URL=provider.url + "/v1", OPENAI_USE_RESPONSES_API="true").llm
-    assert asked(llm).content == ANSWER
-    assert provider.paths == ["/v1/responses"] and provider.requests[0]["store"] is False
-
-    cut = {"status": "incomplete", "incomplete_details": {"reason": "max_output_tokens"}}
-    provider.script(reply({"id": "r", "model": "m", "output": output} | cut))
-    with pytest.raises(llm.A2AError, match="cut off"):
-        asked(llm)

@@ -2,34 +2,43 @@
 
 import io
 import json
+import re
 import runpy
 import shutil
 import sys
+from collections import Counter
 
 import pytest
 from fastapi.testclient import TestClient
 from helpers import ASK, BRIEF, call, calls, http, model_error, reply, says
 from lessons import REQUEST, SAMPLE_BRIEF, blocks_under, section, type_in
 from processes import ROOT
+from providers import Provider, deepseek, error_in_a_list, gemini
 
 from a2a_demo.serving import free_port
+
+PORTS = {"critic_server": 8002, "team_server": 8004, "writer_server": 8005}
 
 
 @pytest.fixture
 def follow(tmp_path, project, host, stand_in):
     """Makes a recipe's edits in a copy, and starts its servers. Gives the copy's modules."""
 
-    def follow(heading, researcher="a2a_server", second=None, maker="Ollama", **env):
+    def follow(*headings, researcher="a2a_server", others=(), maker="Ollama", **env):
         for path in ROOT.glob("*.py"):
             shutil.copy(path, tmp_path)
-        port, second_port = free_port(), free_port()
-        recipe = section("docs/recipes.md", heading).replace("8002", str(second_port))
+        ports = {name: free_port() for name in PORTS}
+        recipe = "".join(section("docs/recipes.md", heading) for heading in headings)
+        for name, port in ports.items():
+            recipe = recipe.replace(f":{PORTS[name]}", f":{port}")
         type_in(tmp_path, recipe.replace("Ollama", maker).replace("ollama", maker.lower()))
 
+        if (tmp_path / "chat.py").exists():  # an import would start the chat
+            (tmp_path / "chat.py").rename(tmp_path / "chat")
+        port = free_port()
         mine = project(tmp_path, RESEARCHER_URL=f"http://127.0.0.1:{port}/a2a", **env)
         mine.url = host(getattr(mine, researcher).app, port)
-        if second:
-            mine.second_url = host(getattr(mine, second).app, second_port)
+        mine.urls = {name: host(getattr(mine, name).app, ports[name]) for name in others}
         return mine
 
     return follow
@@ -42,28 +51,60 @@ def texts(mine, request=REQUEST):
 
 
 def test_a_second_agent(follow):
-    mine = follow("A second agent", second="critic_server")
+    mine = follow("A second agent", others=["critic_server"])
     facts, opinion, brief = texts(mine)
     assert facts.startswith("LangGraph is") and "weak point" in opinion and "But" in brief
 
 
 def test_a_critic_alone_is_no_research(follow, model):
-    mine = follow("A second agent", second="critic_server")
+    mine = follow("A second agent", others=["critic_server"])
     model.script(calls(call(name="call_critic")), "Too wet.", BRIEF)
     with pytest.raises(mine.writer_agent.NoResearchError, match="no call for research"):
         texts(mine)
 
 
-def test_thirty_agents_answer_behind_one_token(follow):
-    mine = follow("Thirty agents", second="team_server", A2A_TOKEN="s3cret")
-    *answers, brief = texts(mine)
-    assert [text[:12] for text in answers] == ["LangGraph is"] * 30 and brief == SAMPLE_BRIEF
+def test_an_agent_that_you_can_do_without(follow, model, caplog):
+    mine = follow("A second agent", "An agent that you can do without")
+    mine.writer_tools.WAITS = ()
+    critic = call(name="call_critic", id="call_2")
+    model.script(calls(call(), critic), "Otters swim.", BRIEF, calls(critic), BRIEF)
+    facts, opinion, brief = texts(mine)
+    assert (facts, brief) == ("Otters swim.", BRIEF) and "did not answer" in opinion
+    assert "Cannot reach the critic" in caplog.text
+    with pytest.raises(mine.writer_agent.NoResearchError, match="no call for research"):
+        texts(mine)
 
-    url = mine.second_url.replace("/a2a", "/expert29/a2a")
+
+def test_the_writer_as_a_server(follow):
+    url = follow("The writer as a server", others=["writer_server"]).urls["writer_server"]
+    assert http.post(url, json=ASK | {"message": REQUEST}).json()["message"] == SAMPLE_BRIEF
+
+
+@pytest.mark.parametrize("order", [list, reversed])
+def test_the_recipes_can_be_stacked(follow, tmp_path, order):
+    (tmp_path / "notes").mkdir()
+    (tmp_path / "notes/langgraph.md").write_text("We chose it in May.")
+    page = (ROOT / "docs/recipes.md").read_text("utf-8")
+    headings = [h for h in re.findall(r"(?m)^## (.*)", page) if h != "Another model class"]
+    mine = follow(*order(headings), "An agent that you can do without", others=PORTS)
+
+    config = {"configurable": {"region": "eu"}}
+    result = mine.writer_agent.writer_app.invoke({"messages": [REQUEST]}, config)
+    found = Counter(message.text[:12] for message in result["messages"][2:-1])
+    assert found == {"We chose it ": 31, "We use LangG": 1, "Its weak poi": 1}
+    assert len(mine.writer_agent.SOURCES) == 32 and "call_critic" not in mine.writer_agent.SOURCES
+
+
+def test_thirty_agents_answer_behind_one_token(follow):
+    mine = follow("Thirty agents", others=["team_server"], A2A_TOKEN="s3cret")
+    *answers, brief = texts(mine)
+    assert [text[:12] for text in answers] == ["LangGraph is"] * 31 and brief == SAMPLE_BRIEF
+
+    url = mine.urls["team_server"].replace("/a2a", "/expert29/a2a")
     assert http.post(url, json=ASK).status_code == 401
     assert http.get(url, headers={"authorization": "Bearer s3cret"}).json()["name"] == "expert29"
     mine.team_server.app.get("/a2a/notes")(lambda: "private")
-    assert http.get(mine.second_url + "/notes").status_code == 401
+    assert http.get(mine.urls["team_server"] + "/notes").status_code == 401
 
 
 def test_a_researcher_that_searches(follow, tmp_path):
@@ -78,23 +119,59 @@ def test_a_researcher_that_searches(follow, tmp_path):
 def test_a_tool_of_your_own(follow):
     mine = follow("A tool of your own")
     assert texts(mine)[-1].endswith(" We use LangGraph 1.3.")
-    with pytest.raises(mine.writer_agent.NoResearchError, match="'our_versions' found nothing"):
+    with pytest.raises(mine.envelope.A2AError, match="has only LangGraph"):
         texts(mine, "Write a brief on FastAPI.")
 
 
-def test_a_chat_that_remembers(stand_in, project, host, monkeypatch, capsys, tmp_path):
-    def chat(typed):
-        monkeypatch.setattr(sys, "stdin", io.StringIO(typed))
-        runpy.run_path(str(tmp_path / "chat.py"))
+def test_one_source_is_enough(follow, model):
+    model.script(calls(call('{"query": "LangGraph?"}', "our_versions")), BRIEF)
+    assert texts(follow("A tool of your own")) == ["We use LangGraph 1.3.", BRIEF]
 
-    ours = project(RESEARCHER_URL=host(project().a2a_server.app))
-    for name, module in vars(ours).items():
-        monkeypatch.setitem(sys.modules, name, module)
-    type_in(tmp_path, section("docs/recipes.md", "A chat"))
-    chat(f"{REQUEST}\nMake it shorter.\n")
-    assert capsys.readouterr().out.splitlines() == [SAMPLE_BRIEF, SAMPLE_BRIEF.split(". ")[0] + "."]
-    with pytest.raises(ours.envelope.A2AError, match="cut off"):
-        chat("Pydantic? [cut]\n")
+
+@pytest.fixture
+def chat(follow, monkeypatch, capsys, tmp_path):
+    """Types these lines into the chat. Gives what it printed, and its error."""
+
+    def run(*lines, **env):
+        for name, module in vars(follow("A chat", **env)).items():
+            monkeypatch.setitem(sys.modules, name, module)
+        monkeypatch.setattr(sys, "stdin", io.StringIO("\n".join(lines)))
+        try:
+            runpy.run_path(str(tmp_path / "chat"))
+        except SystemExit as stop:
+            return capsys.readouterr().out.splitlines(), stop.code
+        return capsys.readouterr().out.splitlines(), None
+
+    return run
+
+
+def test_a_chat_that_remembers(chat):
+    shorter = SAMPLE_BRIEF.split(". ")[0] + "."
+    assert chat(REQUEST, "Make it shorter.") == ([SAMPLE_BRIEF, shorter], None)
+
+
+@pytest.mark.parametrize(
+    ("turns", "why"),
+    [
+        ([says("Otters ho", "length")], "cut off"),
+        (["<tool_call>{}</tool_call>"], "raw tag"),
+        ([calls(call("{}")), "Invented."], "a tool failed"),
+        ([model_error(401, message="wrong key-12345")], "wrong ***"),
+        ([error_in_a_list("wrong key-12345")], "wrong ***"),
+    ],
+)
+def test_the_chat_checks_before_it_prints(chat, model, turns, why):
+    model.script(*turns)
+    printed, error = chat("Otters?", OPENAI_API_KEY="key-12345")
+    assert printed == [] and why in error and "key-12345" not in error
+
+
+@pytest.mark.parametrize("imitation", [gemini, deepseek])
+def test_the_chat_sends_a_providers_fields_back(chat, imitation):
+    with Provider(imitation) as hosted:
+        hosted.script(calls(), "Otters swim.", BRIEF, "Shorter.")
+        outcome = chat("Otters?", "Shorter?", OPENAI_BASE_URL=hosted.url + "/v1")
+    assert outcome == ([BRIEF, "Shorter."], None)
 
 
 def test_a_structured_answer(follow):
@@ -121,6 +198,24 @@ def test_a_new_server_uses_the_callers_model(follow, model, heading, server):
     assert model.requests[0]["model"] == "big"
 
 
+def test_a_structured_answer_after_a_failed_call(follow, model):
+    model.script(calls(call(name="no_such_tool")), '{"answer": "Invented."}')
+    response = http.post(follow("A structured answer", researcher="findings_server").url, json=ASK)
+    assert response.status_code == 502 and response.json()["message"].startswith("a tool failed")
+
+
+def test_the_structured_agent_has_a_cap(follow, model, caplog):
+    model.script(lambda _: calls(call("{}", "today", f"call_{len(model.requests)}")))
+    url = follow("A structured answer", researcher="findings_server").url
+    assert http.post(url, json=ASK).status_code == 502
+    assert len(model.requests) == 6 and "Recursion limit of 12" in caplog.text
+
+
+def test_the_critic_has_a_cap(follow, model):
+    critic = follow("A second agent").critic_server
+    assert critic.critic_app.config["recursion_limit"] == 25
+
+
 def ollama_says(text, cut=False):
     wanted = [{"function": {"name": "call_researcher", "arguments": {"query": "Otters?"}}}]
     message = {"role": "assistant", "content": text, "tool_calls": [] if text else wanted}
@@ -145,14 +240,22 @@ def test_another_model_class(follow, provider, monkeypatch, name, it_says):
     assert http.post(mine.url, json=ASK | {"hints": {"provider": "x"}}).status_code == 422
 
 
-@pytest.mark.parametrize(("fields", "region"), [({"region": "eu"}, "eu"), ({}, "us")])
-def test_a_new_field_passes_through_two_calls(follow, model, host, fields, region):
-    mine = follow("A new field")
-    url = host(mine.a2a_server.make_app(mine.writer_agent.writer_app, "writer", "Writes."))
-    model.script(calls(), "Otters swim.", BRIEF)
-    assert http.post(url, json=ASK | fields).json()["message"] == BRIEF
-    assert model.requests[1]["messages"][0]["content"].startswith(f"Region: {region}")
+def test_a_new_field_passes_through_two_calls(follow, model):
+    mine = follow("A new field", "The writer as a server", others=["writer_server"])
+    model.script(calls(), "Otters swim.", BRIEF, calls())
+    url = mine.urls["writer_server"]
+    assert http.post(url, json=ASK | {"region": "asia"}).json()["message"] == BRIEF
+    assert model.requests[1]["messages"][0]["content"].startswith("Region: asia")
     assert "Region" not in str(model.requests[2])
+    assert "rejected: 'the request has no region'" in http.post(url, json=ASK).json()["message"]
+
+
+def test_the_command_line_sets_the_new_field(follow, model, monkeypatch):
+    command = follow("A new field").run_writer
+    command.set_up_terminal = lambda: None  # it would change this process
+    monkeypatch.setattr(sys, "argv", ["run_writer.py"])
+    model.script(calls(), "Otters swim.", BRIEF)
+    assert command.main() == 0 and "Region: eu" in str(model.requests[1])
 
 
 def test_the_writer_inside_your_app(follow, model, caplog):
@@ -177,7 +280,10 @@ def test_the_test_file(processes, tmp_path):
 def test_the_references_call_of_the_writer(processes, stand_in, project, host):
     [code] = blocks_under("docs/reference.md", "The graphs", "python")
     url = host(project().a2a_server.app)
+    processes.warm = True
     assert processes.run("-c", code, RESEARCHER_URL=url).out() == SAMPLE_BRIEF + "\n"
+    capped = processes.run("-c", code, RESEARCHER_URL=url, OPENAI_MODEL="stand-in-loop")
+    assert capped.out().startswith("5 rounds") and capped.err() == ""
 
 
 def test_langgraph_json_names_both_graphs_and_leaves_the_dot_env_to_us(project):

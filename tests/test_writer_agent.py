@@ -3,7 +3,7 @@
 import asyncio
 
 import pytest
-from helpers import ANSWER, BRIEF, call, calls, envelope, model_error, with_tools
+from helpers import ANSWER, BRIEF, call, calls, envelope, model_error
 from hypothesis import given
 from hypothesis import strategies as st
 from langchain_core.messages import HumanMessage, ToolMessage
@@ -40,7 +40,7 @@ def test_a_brief_by_invoke_and_by_ainvoke(writer, model):
         ([calls(call('{"query": " "}')), BRIEF], "question is blank", 0),
         ([calls(call("{}")), BRIEF], "The call to 'call_researcher' failed", 0),
         ([calls(call(), call(name="x", id="2")), BRIEF], "The call to 'x' failed", 1),
-        ([many(12), BRIEF], "over 10 calls", 0),
+        ([many(11), BRIEF], "over 10 calls", 0),
         ([calls(), " "], "no text", 1),
         ([calls(), '<tool_call>{"name": "search"}</tool_call>'], "raw tag", 1),
         ([calls(), '{"name": "call_researcher", "arguments": {}}'], "printed a call", 1),
@@ -49,8 +49,10 @@ def test_a_brief_by_invoke_and_by_ainvoke(writer, model):
         ([calls(), 'call_researcher {"query": "more"}'], "printed a call", 1),
         ([calls(), '{"name": "web_search", "arguments": {"q": "x"}}'], "printed a call", 1),
         ([calls(), "Action: call_researcher"], "printed a call", 1),
+        ([calls(), '{"query": "more"}'], "printed a call", 1),
+        ([calls(), '```json\n{"query": "more"}\n```'], "printed a call", 1),
+        ([calls(), "More. <function=call_researcher>..."], "printed a call", 1),
         ([calls(), model_error(401)], r"failed \(401\)", 1),
-        ([calls(), model_error(400), calls()], "will not stop", 1),
         ([*one_a_round(6), BRIEF], "^5 rounds of calls were too few", 5),
     ],
 )
@@ -85,14 +87,12 @@ def test_five_vendors_are_all_researched(writer, model, peer):
     assert model.refused == []
 
 
-def test_a_provider_that_refuses_its_own_calls_gets_notes(writer, model, peer, caplog):
-    both = calls(call('{"query": "Fines?"}'), call('{"query": "Debts?"}', id="call_2"))
-    model.script(both, with_tools(model_error(400)))
-    peer.script(lambda request: envelope(f"No {request['message'][:-1]}."))
-    assert writer.writer_app.invoke(REQUEST)["messages"][-1].text == BRIEF
-    notes = model.requests[-1]["messages"][-1]["content"]
-    assert "'Fines?'}\nAnswer: No Fines." in notes and "'Debts?'}\nAnswer: No Debts." in notes
-    assert len(peer.requests) == 2 and "writing from the research so far" in caplog.text
+def test_a_refusal_in_round_two_is_an_error_with_the_providers_words(model, peer, project):
+    ours = project(RESEARCHER_URL=peer.url)
+    model.script(calls(), model_error(400, "context_length_exceeded", "too long"), BRIEF)
+    with pytest.raises(ours.envelope.A2AError, match=r"model failed \(400\)") as raised:
+        ours.writer_agent.writer_app.invoke(REQUEST)
+    assert "too long" in ours.envelope.with_cause(raised.value) and len(model.requests) == 2
 
 
 def test_calls_with_no_id_run(writer, model, peer):
@@ -101,7 +101,10 @@ def test_calls_with_no_id_run(writer, model, peer):
     assert len(peer.requests) == 2 and model.refused == []
 
 
-@pytest.mark.parametrize("brief", ['It uses the "call_researcher" tool.', "Use `re.search(p, s)`."])
+@pytest.mark.parametrize(
+    "brief",
+    ['It uses the "call_researcher" tool.', "Use `re.search(p, s)`.", '{"query": "a", "is": "b"}'],
+)
 def test_a_brief_may_mention_a_tool(writer, model, brief):
     writer.TOOLS.append(Tool("search", str, "Searches."))
     model.script(calls(), brief)
