@@ -2,11 +2,15 @@
 
 import json
 import re
+import shlex
+import shutil
 import socket
+import tomllib
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 
-from helpers import ANSWER, ASK, http, serve_app, wait_until
+import pytest
+from helpers import ANSWER, ASK, http, model_error, serve_app, wait_until
 from lessons import blocks_under
 from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTraceServiceRequest
 from processes import ROOT, posix_only
@@ -14,7 +18,9 @@ from processes import ROOT, posix_only
 from a2a_demo.serving import free_port, serve_in_background
 
 
-def test_one_trace_spans_both_processes(processes, stand_in):
+@pytest.fixture
+def spans(processes):
+    """What a collector receives from a copy of the project, with the settings in the docs."""
     spans = []
 
     def collect(path, headers, body):
@@ -28,14 +34,37 @@ def test_one_trace_spans_both_processes(processes, stand_in):
     [dot_env] = blocks_under("docs/examples.md", "Tracing", "ini")
     collector = serve_in_background(collect)
     (processes.folder / ".env").write_text(dot_env.replace("http://127.0.0.1:4318", collector))
-    server = processes.serve(OTEL_BSP_SCHEDULE_DELAY="50")
-    writer = processes.run(ROOT / "examples/tracing.py", RESEARCHER_URL=server.url + "/a2a")
-    assert writer.out().startswith("FastAPI serves web APIs."), writer.err()
+    shutil.copytree(ROOT / "examples", processes.folder / "examples")
+    for path in ROOT.glob("*.py"):
+        shutil.copy(path, processes.folder)
+    processes.env["OTEL_BSP_SCHEDULE_DELAY"] = "50"
+    return spans
+
+
+def test_one_trace_spans_both_processes_of_a_copy(processes, stand_in, spans):
+    with (processes.folder / "writer_agent.py").open("a") as copy:
+        copy.write("print('My own writer.')")
+    server = processes.serve()
+    writer = processes.run("-m", "examples.tracing", RESEARCHER_URL=server.url + "/a2a")
+    assert writer.out().startswith("My own writer.\nFastAPI serves web APIs."), writer.err()
     wait_until(lambda: any(span.name == "POST /a2a" for _, span in spans), 20)
     [served] = [span for who, span in spans if (who, span.name) == ("researcher", "POST /a2a")]
     assert served.parent_span_id in {span.span_id for who, span in spans if who == "writer"}
     assert {span.trace_id for _, span in spans} == {served.trace_id}
     assert served.trace_id.hex() in server.err()
+
+
+def test_no_span_holds_the_key(processes, model, spans):
+    model.script(model_error(401, message="wrong key: key-12345"))
+    writer = processes.run("-m", "examples.tracing", OPENAI_API_KEY="key-12345")
+    assert writer.returncode == 1 and "wrong key: ***" in writer.err()
+    assert "the request to the model failed" in str(spans) and "key-12345" not in str(spans)
+
+
+def test_the_docs_name_the_examples_packages():
+    project = tomllib.loads((ROOT / "pyproject.toml").read_text("utf-8"))
+    command = re.search("pip install (.*)", (ROOT / "docs/examples.md").read_text("utf-8"))[1]
+    assert shlex.split(command) == project["dependency-groups"]["examples"]
 
 
 def test_a_server_that_sheds_load_passes_the_images_health_check(processes, project):

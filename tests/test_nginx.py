@@ -1,13 +1,17 @@
 """Opt-in, by `make test-nginx`: the example's own nginx.conf in front of real replicas."""
 
+import asyncio
+import shlex
 import shutil
 import socket
 import socketserver
 import sys
 import threading
+from contextlib import closing
 
 import httpx
 import pytest
+from fastapi import FastAPI
 from helpers import ANSWER, ASK, http, wait_until
 from processes import ROOT, listening
 
@@ -52,7 +56,7 @@ def dns():
 
 @pytest.fixture
 def nginx(processes, dns, tmp_path):
-    """Starts it, with these changes to its file, and gives its URL."""
+    """Starts it with 1,024 open files, and these changes to its file. Gives its URL."""
     if not shutil.which("nginx"):
         pytest.fail("Nothing was tested: there is no nginx on PATH.", pytrace=False)
 
@@ -70,8 +74,9 @@ def nginx(processes, dns, tmp_path):
             conf = conf.replace(before, after)
         (tmp_path / "nginx.conf").write_text(conf)
         user = f"user {tmp_path.owner()} {tmp_path.group()};"
-        options = ["-e", "stderr", "-g", f"daemon off; master_process off; pid nginx.pid; {user}"]
-        started = processes.start("-p", tmp_path, "-c", "nginx.conf", *options, program="nginx")
+        options = ["-e", "stderr", "-g", f"daemon off; pid nginx.pid; {user}"]
+        command = shlex.join(["nginx", "-p", str(tmp_path), "-c", "nginx.conf", *options])
+        started = processes.start("-c", f"ulimit -Sn 1024; exec {command}", program="sh")
         listening(started, port)
         return f"http://127.0.0.1:{port}/a2a"
 
@@ -126,3 +131,29 @@ def test_a_slow_call_is_not_sent_again(researcher_url, model, nginx):
     model.script(model.hang)
     assert http.post(nginx({REPLICAS: servers} | shorter), json=ASK).status_code == 504
     assert len(model.requests) == 1
+
+
+def test_it_holds_900_calls_at_once(host, nginx):
+    resource = pytest.importorskip("resource")
+    resource.setrlimit(resource.RLIMIT_NOFILE, (8192, 8192))  # this process has both ends of each
+    replica, crowd = FastAPI(), asyncio.Barrier(900)
+
+    @replica.post("/a2a")
+    async def answer_when_all_have_come():
+        await asyncio.wait_for(crowd.wait(), 30)
+
+    async def call():
+        reader, writer = await asyncio.open_connection(url.host, url.port)
+        with closing(writer):
+            writer.write(b"POST /a2a HTTP/1.1\r\nhost: localhost\r\ncontent-length: 0\r\n\r\n")
+            return await reader.readline()
+
+    async def call_together():
+        calls = []
+        for _ in range(900):
+            calls.append(asyncio.create_task(call()))
+            await asyncio.sleep(0.002)  # or the queue of new connections overflows
+        return await asyncio.gather(*calls)
+
+    url = httpx.URL(nginx({REPLICAS: f"server 127.0.0.1:{httpx.URL(host(replica)).port};"}))
+    assert asyncio.run(call_together()) == [b"HTTP/1.1 200 OK\r\n"] * 900

@@ -12,9 +12,10 @@ import pytest
 from a2a.client import ClientConfig, create_client
 from a2a.helpers import get_artifact_text, get_message_text, new_text_message
 from a2a.types import CancelTaskRequest, Role, SendMessageRequest, TaskState
-from fastapi import FastAPI
+from fastapi import FastAPI, Response
 from fastapi.testclient import TestClient
-from helpers import ANSWER, RAW, http, model_error, reply, says
+from helpers import ANSWER, RAW, graph_of, http, model_error, reply, says, wait_until
+from langgraph.types import Command
 from lessons import PART_TWO, blocks_in
 from processes import ROOT
 
@@ -22,15 +23,16 @@ from a2a_demo.serving import free_port
 from examples.standard_a2a_server import card
 
 V1 = {"a2a-version": "1.0"}
+FILE = {"raw": "JVBERg==", "filename": "report.pdf"}
 
 
 @pytest.fixture
 def example(model, project):
     """Gives the names in a file of examples/, with these settings."""
 
-    def load(name, **env):
+    def load(name, run_name=None, **env):
         with mock.patch.dict(sys.modules, vars(project(**env))):
-            return runpy.run_path(str(ROOT / f"examples/standard_a2a_{name}.py"))
+            return runpy.run_path(str(ROOT / f"examples/standard_a2a_{name}.py"), run_name=run_name)
 
     return load
 
@@ -91,12 +93,29 @@ def test_each_context_has_its_own_memory(url, model):
     assert seen == [["one"], ["two"], ["one", ANSWER, "three"]]
 
 
+def test_a_question_that_failed_is_forgotten(url, model):
+    model.script("First.", model_error(400), "Third.")
+    for text in ("one", "two", "three"):
+        send(url, text, "a")
+    assert [m["content"] for m in model.requests[2]["messages"][1:]] == ["one", "First.", "three"]
+
+
+def test_the_researchers_own_cap_holds(project, model, host):
+    steps, ours = [], project()
+    looping = graph_of(lambda _: steps.append(1) or Command(goto="step"))
+    ours.researcher_agent.researcher_app = looping.with_config(recursion_limit=3)
+    with mock.patch.dict(sys.modules, vars(ours)):
+        app = runpy.run_path(str(ROOT / "examples/standard_a2a_server.py"))["app"]
+    [event] = send(host(app).removesuffix("/a2a"), "Why?")
+    assert event.task.status.state == TaskState.TASK_STATE_FAILED and len(steps) == 3
+
+
 @pytest.mark.parametrize(
     ("text", "sent", "state", "cause"),
     [
         ("", ANSWER, "REJECTED", "blank"),
         ("Why?", says(None, refusal=RAW), "REJECTED", "declined"),
-        ("Why?", model_error(401), "FAILED", "set its key"),
+        ("Why?", model_error(401), "FAILED", "set OPENAI_API_KEY"),
         ("Why?", " ", "FAILED", "no text"),
     ],
 )
@@ -107,16 +126,20 @@ def test_a_failure_is_a_task_state(url, model, text, sent, state, cause):
     assert cause in get_message_text(event.task.status.message) and RAW not in str(event)
 
 
-def test_a_task_can_be_cancelled(url, model):
+def test_a_task_can_be_cancelled_and_is_then_forgotten(url, model):
     async def cancel():
         async with httpx.AsyncClient(trust_env=False, timeout=30) as own:
             config = ClientConfig(streaming=False, polling=True, httpx_client=own)
             client = await create_client(url, config)
-            [event] = [event async for event in client.send_message(request("Why?"))]
+            [event] = [event async for event in client.send_message(request("Why?", "a"))]
+            await asyncio.to_thread(wait_until, lambda: model.requests)
             return await client.cancel_task(CancelTaskRequest(id=event.task.id))
 
     model.script(model.hang)
     assert asyncio.run(cancel()).status.state == TaskState.TASK_STATE_CANCELED
+    model.released.set()
+    send(url, "How?", "a")
+    assert [message["content"] for message in model.requests[1]["messages"][1:]] == ["How?"]
 
 
 def test_the_tutorials_standard_message_needs_the_version_header(url):
@@ -178,8 +201,36 @@ def test_the_depth_limit_holds_across_a_standard_call(url, example, model):
     assert "in a loop" in str(raised.value.__cause__) and len(model.requests) == 1
 
 
-def test_the_tool_as_a_script(url, processes):
-    assert processes.run(ROOT / "examples/standard_a2a_tool.py", url).out() == ANSWER + "\n"
+@pytest.fixture
+def script(example, monkeypatch, capsys):
+    """Runs the tool as a script with a token, and gives what it printed."""
+
+    def run(address):
+        monkeypatch.setattr(sys, "argv", ["tool", address])
+        example("tool", "__main__", A2A_TOKEN="s3cret")
+        return capsys.readouterr().out
+
+    return run
+
+
+def test_the_script_sends_the_token_to_this_machine(example, host, script):
+    url = host(example("server", A2A_TOKEN="s3cret")["app"]).removesuffix("/a2a")
+    assert script(url) == ANSWER + "\n"
+
+
+@pytest.mark.parametrize("name", ["far.invalid", "testserver"])
+def test_the_script_sends_no_token_to_another_machine(host, script, monkeypatch, name):
+    seen, proxy = [], FastAPI()
+
+    @proxy.middleware("http")
+    async def record(request, _):
+        seen.append(request.headers.get("authorization"))
+        return Response(status_code=404)
+
+    monkeypatch.setenv("HTTP_PROXY", host(proxy).removesuffix("/a2a"))  # so no request leaves
+    with pytest.raises(SystemExit, match="The call to the researcher failed"):
+        script(f"http://{name}")
+    assert seen == [None]
 
 
 def test_a_slow_agent_and_a_dead_one(url, model, ask):
@@ -201,9 +252,10 @@ def agent(host, peer):
     return start
 
 
-def task(state, said=None, artifact=None):
+def task(state, said=None, *parts):
     status = {"state": f"TASK_STATE_{state}"} | ({"message": message(said)} if said else {})
-    artifacts = [{"artifactId": "1", "parts": [{"text": artifact}]}] if artifact else []
+    parts = [{"text": part} if isinstance(part, str) else part for part in parts]
+    artifacts = [{"artifactId": "1", "parts": parts}] if parts else []
     return {"result": {"task": {"id": "1", "status": status, "artifacts": artifacts}}}
 
 
@@ -213,6 +265,13 @@ def task(state, said=None, artifact=None):
         ({"result": {"message": message("hi", role="ROLE_AGENT")}}, "^hi$"),
         (task("COMPLETED", "Done.", "hi"), "^hi$"),
         (task("COMPLETED", "hi"), "^hi$"),
+        (task("COMPLETED", "Done.", {"data": {"price": 42}}), r'^{"price": 42(\.0)?}$'),
+        (task("COMPLETED", "Done.", "Orders:", {"data": 0}), r"^Orders:\n0(\.0)?$"),
+        (task("COMPLETED", "Done.", {"data": {}}), "^error.*no text"),
+        (task("COMPLETED", "Done.", " "), "^error.*no text"),
+        (task("COMPLETED", "Done.", "It costs 12", "50 euros."), r"^It costs 1250 euros\.$"),
+        (task("COMPLETED", "Done.", "See the report.", FILE), "^error.*has a file"),
+        ({"result": {"message": message("See the report.", FILE)}}, "^error.*has a file"),
         (task("WORKING"), "^at last$"),
         (task("COMPLETED"), "^error.*no text"),
         ({"result": {"message": message(" ", role="ROLE_AGENT")}}, "^error.*no text"),
@@ -224,7 +283,7 @@ def task(state, said=None, artifact=None):
         ({"error": {"code": -32603, "message": "oops"}}, "^error.*oops"),
     ],
 )
-def test_only_a_completed_reply_with_text_is_an_answer(agent, peer, ask, sent, outcome):
+def test_only_a_completed_reply_with_text_or_data_is_an_answer(agent, peer, ask, sent, outcome):
     later = {"result": task("COMPLETED", "at last")["result"]["task"]}
     peer.script(*[reply({"jsonrpc": "2.0", "id": 1} | each) for each in (sent, later)])
     assert re.search(outcome, ask(agent("JSONRPC")))
