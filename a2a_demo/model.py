@@ -4,24 +4,15 @@ import argparse
 import json
 import re
 import sys
-import time
-from collections import Counter
-from collections.abc import Iterator
 from contextlib import suppress
 from typing import Any
 
 from a2a_demo.screen import shortened, to_stdout
 from a2a_demo.script import TOPICS, Message, next_message, text_of
-from a2a_demo.serving import JSON, Headers, Reply, SlowReply, make_server
+from a2a_demo.serving import JSON, Headers, Reply, make_server
 
-SLOW_MODEL = "stand-in-slow"  # under this name, it takes 15 seconds to answer
 CUT_MARK = "[cut]"  # with this in the question, it stops halfway through its answer
-BUSY_MARK = "[busy]"  # with this, it refuses the question once, and answers it the next time
-DRIP_PATH = "/drip"  # here it is a broken agent, which sends one space each second
-DRIP_SECONDS = 12
-ECHO_PATH = "/echo"  # here it is another one, which sends back whatever it gets
-
-times_asked: Counter[str] = Counter()  # for each question that has BUSY_MARK
+ECHO_PATH = "/echo"  # here it is a broken agent, which sends back whatever it gets
 
 
 def respond(path: str, headers: Headers, body: bytes, show: bool = False) -> Reply:
@@ -42,19 +33,10 @@ def reply_to(request: dict[str, Any]) -> tuple[Reply, str]:
     """The reply, and a summary of it."""
     if fault := history_fault(request["messages"]):
         return refusal(400, fault), f"HTTP 400: {fault}"
-    if request["model"] == SLOW_MODEL:
-        time.sleep(15)
 
     # A mark counts only in a question. A tool's result may be a page that mentions one.
     last = request["messages"][-1]
     question = text_of(last) if last["role"] == "user" else ""
-    if BUSY_MARK in question:
-        times_asked[question] += 1
-        if times_asked[question] % 2 == 1:
-            status, headers, body = refusal(429, "the stand-in is busy")
-            # Without this header, ChatOpenAI would try again by itself, and nobody would see it.
-            return (status, headers | {"x-should-retry": "false"}, body), "HTTP 429: busy"
-
     message = next_message(request)
     if CUT_MARK in question and message["content"]:
         half = message["content"][: len(message["content"]) // 2]
@@ -77,18 +59,10 @@ def summary_of(message: Message) -> str:
     return f"(a call to {', '.join(names)})" if names else text_of(message)
 
 
-def respond_and_show(path: str, headers: Headers, body: bytes) -> Reply | SlowReply:
-    if path == DRIP_PATH:
-        return 200, JSON, drip()
+def respond_and_show(path: str, headers: Headers, body: bytes) -> Reply:
     if path == ECHO_PATH:
         return 200, JSON, body
     return respond(path, headers, body, show=True)
-
-
-def drip() -> Iterator[bytes]:
-    for _ in range(DRIP_SECONDS):
-        yield b" "
-        time.sleep(1)
 
 
 def history_fault(messages: list[Message]) -> str | None:

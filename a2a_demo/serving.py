@@ -2,7 +2,7 @@
 
 import os
 import socket
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from contextlib import suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from socketserver import TCPServer
@@ -10,8 +10,7 @@ from threading import Thread
 
 Headers = dict[str, str]
 Reply = tuple[int, Headers, bytes]
-SlowReply = tuple[int, Headers, Iterator[bytes]]  # its body is sent piece by piece
-Responder = Callable[[str, Headers, bytes], Reply | SlowReply]
+Responder = Callable[[str, Headers, bytes], Reply]
 JSON = {"content-type": "application/json"}
 
 
@@ -31,16 +30,13 @@ def make_server(respond: Responder, port: int = 0) -> Server:
             body = self.rfile.read(int(self.headers.get("content-length", 0)))
             received = {name.lower(): value for name, value in self.headers.items()}
             status, headers, content = respond(self.path, received, body)
-            if isinstance(content, bytes):
-                headers = headers | {"content-length": str(len(content))}
-                content = iter([content])
+            headers = headers | {"content-length": str(len(content))}
             with suppress(ConnectionError):  # the caller gave up
                 self.send_response(status)
                 for name, value in headers.items():
                     self.send_header(name, value)
                 self.end_headers()
-                for piece in content:
-                    self.wfile.write(piece)
+                self.wfile.write(content)
 
         def log_message(self, format: str, *args: object) -> None:
             pass

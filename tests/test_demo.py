@@ -154,13 +154,7 @@ def test_the_stand_in_prints_a_message_as_one_line_of_text(processes):
     assert asked.startswith(r"  user       a\n\x1b[2Jxx") and len(asked) == 79
 
 
-def test_the_busy_stand_in_refuses_every_other_time(stand_in):
-    request = {"model": "any", "messages": [USER | {"content": "Pydantic? [busy]"}]}
-    codes = [http.post(stand_in + "/chat/completions", json=request).status_code for _ in range(4)]
-    assert codes == [429, 200, 429, 200]
-
-
-@pytest.mark.parametrize("mark", ["[busy]", "[cut]", "[blank]"])
+@pytest.mark.parametrize("mark", ["[cut]", "[blank]"])
 def test_a_mark_in_a_tools_result_is_only_text(stand_in, mark):
     request = {"model": "any", "messages": [USER, CALL, RESULT | {"content": f"Type {mark}."}]}
     response = http.post(stand_in + "/chat/completions", json=request)
