@@ -76,3 +76,15 @@ def project(tmp_path, monkeypatch):
             return import_from(folder)
 
     return load
+
+
+@pytest.fixture
+def edited_project(project, tmp_path, peer):
+    """Imports a copy of the top-level files, in which a user has replaced one piece of text."""
+
+    def load(old, new):
+        for path in ROOT.glob("*.py"):
+            (tmp_path / path.name).write_text(path.read_text("utf-8").replace(old, new), "utf-8")
+        return project(tmp_path, RESEARCHER_URL=peer.url)
+
+    return load

@@ -65,9 +65,10 @@ class Processes:
     def stop(self, process):
         if process.poll() is None:
             with suppress(psutil.NoSuchProcess):
-                for child in psutil.Process(process.pid).children(recursive=True):
+                children = psutil.Process(process.pid).children(recursive=True)
+                process.kill()  # first, or nginx would start a new child
+                for child in children:
                     child.kill()
-            process.kill()
             process.wait()
 
     def __enter__(self):

@@ -50,7 +50,13 @@ def test_the_health_check_is_open_and_asks_no_model(serve, model):
 
 @pytest.mark.parametrize(
     ("header", "code"),
-    [("Bearer s3cret", 200), ("bearer s3cret", 200), ("Bearer s3cre", 401), ("s3cret", 401)],
+    [
+        ("Bearer s3cret", 200),
+        ("bearer  s3cret", 200),
+        ("Bearer s3cre", 401),
+        ("s3cret", 401),
+        ("Basic s3cret", 401),
+    ],
 )
 def test_the_token(serve, model, caplog, header, code):
     url = serve(A2A_TOKEN="s3cret").url
@@ -88,6 +94,28 @@ def test_with_no_token_only_this_machine_is_answered(model, project, host, heade
     response = client.post("/a2a", json=ASK, headers=headers)
     assert response.status_code == code
     assert ("A2A_TOKEN" if code == 401 else ANSWER) in response.json()["message"]
+
+
+def test_with_no_token_a_request_with_no_address_is_refused(model, project):
+    """That is what a proxy's request looks like on a Unix socket."""
+    assert (
+        TestClient(project().a2a_server.app, client=None).post("/a2a", json=ASK).status_code == 401
+    )
+
+
+def test_the_health_check_is_open_under_a_prefix(model, project, host):
+    mine = FastAPI()
+    mine.mount("/agents/one", project(A2A_TOKEN="s3cret").a2a_server.app)
+    url = host(mine).replace("/a2a", "/agents/one/a2a")
+    assert (http.get(url).status_code, http.post(url, json=ASK).status_code) == (200, 401)
+
+
+def test_a_loop_that_you_add_meets_langgraphs_cap(model, edited_project, host, caplog):
+    loop = 'builder.add_edge("research", "research")'
+    ours = edited_project("researcher_app =", f"{loop}\nresearcher_app =")
+    model.script(*[ANSWER] * 30, model_error(400))
+    assert http.post(host(ours.a2a_server.app), json=ASK).status_code == 502
+    assert len(model.requests) == 25 and "Recursion limit of 25" in caplog.text
 
 
 @pytest.mark.parametrize(

@@ -58,6 +58,7 @@ def test_any_token_in_quotes_arrives_whole(load, token):
         "A2A_TOKEN=s3cret".encode("utf-16"),
         "A2A_TOKEN=s3cret # café".encode("cp1252"),
         b"OPENAI_MODEL=big\n" + "A2A_TOKEN=s3cret\r\n".encode("utf-16-le"),
+        b"OPENAI_MODEL=big\n" + "A2A_TOKEN=s3cret".encode("utf-16-le"),
         b'A2A_TOKEN="s3cret',
         b"A2A_TOKEN: s3cret",
         b"A2A_TOKEN:s3cret",

@@ -114,6 +114,22 @@ def test_a_busy_model_is_asked_again(llm, model):
     assert asked(llm).text == ANSWER and len(model.requests) == 3
 
 
+def test_a_model_that_does_not_answer_in_time(model, project):
+    model.script(lambda _: (model.released.wait(5), says(ANSWER))[1])
+    llm = project(A2A_TIMEOUT="0.1").llm
+    with pytest.raises(llm.A2AError, match="Timeout"):
+        asked(llm)
+    assert len(model.requests) == 3
+
+
+@pytest.mark.parametrize("key", ["finish_reason", "done_reason", "stopReason"])
+def test_each_model_classes_word_for_why_it_stopped(llm, key):
+    """ChatOpenAI, ChatOllama and ChatBedrockConverse each use one of these keys."""
+    llm.check_finished(AIMessage("Otters swim.", response_metadata={key: "END_TURN"}))
+    with pytest.raises(llm.A2AError, match="cut off"):
+        llm.check_finished(AIMessage("Otters sw", response_metadata={key: "max_tokens"}))
+
+
 def test_with_no_model_nothing_is_sent(project):
     llm = project().llm
     with pytest.raises(llm.A2AError, match="^no model is set up"):

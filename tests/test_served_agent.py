@@ -49,6 +49,14 @@ def test_an_answer_after_a_failed_call(serve, model, caplog, arguments):
     assert serve()() == TOOL_FAILED and "private" in caplog.text
 
 
+@pytest.mark.parametrize("id", ["call_2", None])
+def test_an_answer_after_a_good_call_and_a_broken_one(serve, provider, id):
+    """OpenAI refuses to go on after such a call, but other servers do not."""
+    both = calls(call(WORKS, "search"), call("{not json", "search", id))
+    provider.script(both, says("An answer that is half invented."))
+    assert serve(OPENAI_BASE_URL=provider.url + "/v1")()[0] == 502
+
+
 def test_there_is_an_answer_only_if_each_call_of_the_last_round_worked(serve, model):
     ask = serve()
     one_round = st.lists(st.sampled_from([WORKS, FAILS, WRONG_ARGUMENTS]), min_size=1, max_size=2)

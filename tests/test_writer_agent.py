@@ -8,6 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from langchain_core.messages import HumanMessage, ToolMessage
 from langchain_core.tools import Tool
+from langgraph.errors import GraphRecursionError
 
 REQUEST = {"messages": ["Write on otters."]}
 
@@ -78,6 +79,14 @@ def test_ten_calls_all_run(writer, model, peer):
     model.script(many(10), BRIEF)
     writer.writer_app.invoke(REQUEST)
     assert len(peer.requests) == 10
+
+
+def test_a_loop_that_you_add_meets_langgraphs_cap(edited_project, model):
+    model.script(calls(), BRIEF)
+    loop = 'builder.add_node("x", lambda _: {}).add_edge(START, "x").add_edge("x", "x")'
+    writer = edited_project("writer_app =", f"{loop}\nwriter_app =").writer_agent
+    with pytest.raises(GraphRecursionError, match="limit of 14 "):
+        writer.writer_app.invoke(REQUEST)
 
 
 def test_five_vendors_are_all_researched(writer, model, peer):

@@ -1,6 +1,7 @@
 """writer_tools.py: anything but an answer raises, and nothing is sent twice."""
 
 import gzip
+import traceback
 from types import SimpleNamespace
 
 import pytest
@@ -52,6 +53,11 @@ def test_a_reply_that_is_no_answer(tools, peer, sent, why):
     peer.script(sent)
     message = str(failure_of(tools))
     assert why in message and "s3cret" not in message and len(peer.requests) == 1
+
+
+def test_a_reply_that_is_no_envelope_stays_out_of_the_log(tools, peer):
+    peer.script(reply({"body": "hunter2"}))
+    assert "hunter2" not in "".join(traceback.format_exception(failure_of(tools)))
 
 
 def test_any_reply_is_the_answer_or_one_line_of_error(tools, peer):
