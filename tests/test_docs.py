@@ -9,6 +9,7 @@ from processes import ROOT
 from a2a_demo.tutorial import files_after
 
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md")), ROOT / "CHANGELOG.md"]
+PAGES.append(ROOT / "tests/README.md")
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: str(page.relative_to(ROOT)))
