@@ -8,7 +8,6 @@ import sysconfig
 from itertools import filterfalse
 from random import SystemRandom
 
-import psutil
 from helpers import wait_until
 from processes import ROOT, listening
 
@@ -22,6 +21,12 @@ REQUEST = "Write a brief on LangGraph."  # the README's, and what the stand-in m
 SAMPLE_BRIEF = "LangGraph runs agents as graphs. Its steps share one state."
 TRUE = "With A2A, separate agents share work."  # how the default request's brief starts
 WRITERS_FILES = {"writer_tools.py", "writer_agent.py", "run_writer.py", "test_writer.py"}
+SHELL_SETTINGS = {
+    "PATH": os.pathsep.join([sysconfig.get_path("scripts"), os.environ["PATH"]]),
+    "NO_COLOR": "1",
+    "POWERSHELL_TELEMETRY_OPTOUT": "1",
+    "POWERSHELL_UPDATECHECK": "Off",
+}
 
 
 def blocks_in(page):
@@ -101,7 +106,7 @@ class Learner:
             elif kind == "sh" and "\nuvicorn" in text:
                 self.start_the_researcher_late(*text.splitlines())
             elif kind == "sh" and text.startswith("cp "):
-                assert self.run(text).returncode == 0
+                assert {self.run(line).returncode for line in text.splitlines()} == {0}
             elif kind == "sh":
                 self.reload()
                 self.last = self.run(text)
@@ -121,13 +126,13 @@ class Learner:
         wait_until(lambda: not accepts(self.ports["8001" if number == 1 else "8000"]))
 
     def start_the_researcher_late(self, writer, researcher):
-        """The writer is held at its first wait, so that a slow machine gives the same result."""
-        self.last = self.processes.start(*writer.split()[1:], together=True)
+        self.last = self.start(writer)
         wait_until(lambda: "cannot connect" in self.last.out())
-        psutil.Process(self.last.pid).suspend()
         self.run(researcher)
-        psutil.Process(self.last.pid).resume()
         self.last.wait(100)
+
+    def start(self, command):
+        return self.processes.start(*shlex.split(command)[1:], together=True)
 
     def reload(self):
         """What --reload does, but only once for several edits, which saves most of the time."""
@@ -168,6 +173,8 @@ class Learner:
         wait_until(lambda: last.poll() is not None or shows(last.out(), text), 10)
         assert shows(last.out(), text), last.out()
         assert ("Traceback" in last.out()) == ("Traceback" in text)
+        if "Traceback" not in text:  # a warm process prints a line of its own before one
+            assert shows("START" + last.out(), "START" + text), f"a line is left out: {last.out()}"
         if re.search("(?m)^(Brief:|1 passed)", text):
             assert last.returncode == 0
         if "error: " in text:
@@ -186,15 +193,12 @@ class PowerShellLearner(Learner):
         if command.startswith(("uvicorn", "python -m a2a_demo.model")):
             return super().run(command)
         self.remember_terminals()
-        script = f"{command}\nexit $LASTEXITCODE"
-        path = os.pathsep.join([sysconfig.get_path("scripts"), os.environ["PATH"]])
-        quiet = {
-            "NO_COLOR": "1",
-            "POWERSHELL_TELEMETRY_OPTOUT": "1",
-            "POWERSHELL_UPDATECHECK": "Off",
-        }
-        arguments = ["-NoProfile", "-Command", script]
-        return self.processes.run(*arguments, program="pwsh", together=True, PATH=path, **quiet)
+        (process := self.start(command)).wait(100)
+        return process
+
+    def start(self, command):
+        arguments = ["-NoProfile", "-Command", f"{command}\nexit $LASTEXITCODE"]
+        return self.processes.start(*arguments, program="pwsh", together=True, **SHELL_SETTINGS)
 
     def expect(self, text):
         if text.startswith("{"):  # PowerShell spreads the JSON of an error over several lines

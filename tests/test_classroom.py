@@ -47,10 +47,11 @@ def test_a_late_class_can_skip_these_sections(student, skipped):
         brief(student(OPENAI_MODEL="stand-in-lazy"))
 
 
-def test_the_plan_has_two_cuts_and_ends_at_45_minutes():
+def test_the_plan_has_two_cuts_and_ends_at_45_or_70_minutes():
     minutes = re.findall(r"\| (\d+)–(\d+) \|", TEACHERS.split("If you have 60")[0])
     assert [start for start, _ in minutes] + ["45"] == ["0"] + [end for _, end in minutes]
     assert len(CUTS) == 2
+    assert 45 + sum(map(int, re.findall(r"\| \+(\d+) \|", TEACHERS))) == 70
 
 
 def test_a_clear_error_at_the_limit(student, capsys):

@@ -6,7 +6,7 @@ import sys
 from itertools import pairwise
 
 import pytest
-from helpers import Scripted, envelope, reply
+from helpers import BRIEF, call, calls, envelope, reply, says
 from lessons import PART_TWO, TUTORIAL, Learner, PowerShellLearner, blocks_in, files_in
 from processes import ROOT
 
@@ -103,19 +103,6 @@ def test_each_step_ends_with_one_question():
     assert all(step.strip().endswith("</details>") for step in steps)
 
 
-@pytest.mark.parametrize("shown", ["Error code: 502", "Error code: 404", "Missing credentials"])
-def test_a_usual_mistake_shows_what_the_page_says(processes, stand_in, shown):
-    typed(processes.folder, 6)
-    with Scripted(reply(b"", 502, x_should_retry="false")) as proxy:
-        mistake = {
-            "Error code: 502": {"HTTP_PROXY": proxy.url},
-            "Error code: 404": {"OPENAI_BASE_URL": stand_in.removesuffix("/v1")},
-            "Missing credentials": {"OPENAI_API_KEY": ""},
-        }[shown]
-        writer = processes.run("run_writer.py", PYTHONPATH="", **mistake)
-    assert shown in "".join(writer.err().splitlines()[-3:]) and f"`{shown}`" in TUTORIAL
-
-
 @pytest.mark.parametrize("answer", [envelope(" \n"), reply(b"<html>"), envelope(http=500)], ids=str)
 def test_part_ones_files_refuse_other_bad_replies(project, tmp_path, stand_in, peer, answer):
     typed(tmp_path, 6)
@@ -123,6 +110,38 @@ def test_part_ones_files_refuse_other_bad_replies(project, tmp_path, stand_in, p
     mine = project(tmp_path, RESEARCHER_URL=peer.url)
     with pytest.raises(mine.envelope.A2AError, match="no research, so no brief"):
         mine.writer_agent.writer_app.invoke({"messages": ["A2A?"]})
+
+
+GOOD, WRONG, NOT_JSON = call(), call('{"q": "?"}', id="2"), call("{not json", id="3")
+
+
+@pytest.mark.parametrize("step", [6, 16])
+@pytest.mark.parametrize(
+    "turns",
+    [
+        [calls(WRONG, GOOD)],
+        [calls(GOOD, WRONG)],
+        [calls(call(name="no_such_tool", id="4")), calls(GOOD)],
+        [calls(GOOD, NOT_JSON)],
+        [calls(GOOD), calls(NOT_JSON, content="Let me look again.")],
+    ],
+    ids=["first", "last", "an earlier round", "not JSON", "not JSON in round two"],
+)
+def test_a_bad_call_anywhere_gives_no_brief(project, tmp_path, provider, peer, step, turns):
+    typed(tmp_path, step)
+    provider.script(*turns, says(BRIEF))
+    mine = project(tmp_path, RESEARCHER_URL=peer.url, OPENAI_BASE_URL=provider.url)
+    with pytest.raises(mine.envelope.A2AError, match="no research, so no brief"):
+        mine.writer_agent.writer_app.invoke({"messages": ["Otters?"]})
+
+
+def test_part_one_does_not_count_research_for_an_earlier_request(project, tmp_path, model, peer):
+    typed(tmp_path, 6)
+    model.script(calls(), BRIEF)
+    mine = project(tmp_path, RESEARCHER_URL=peer.url)
+    thread = mine.writer_agent.writer_app.invoke({"messages": ["Otters?"]})["messages"]
+    with pytest.raises(mine.envelope.A2AError, match="made no call"):
+        mine.writer_agent.writer_app.invoke({"messages": [*thread, "Now owls."]})
 
 
 @pytest.mark.parametrize("step", range(1, 17))

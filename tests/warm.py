@@ -37,10 +37,12 @@ def python(args, folder, env, out, err):
     sys.dont_write_bytecode = True
     sys.path[:0] = [str(folder), *env["PYTHONPATH"].split(os.pathsep)]
 
-    sys.argv = args[1:] if args[0] == "-m" else args
     if args[0] == "-m":
+        sys.argv = args[1:]
         runpy.run_module(args[1], run_name="__main__", alter_sys=True)
     elif args[0] == "-c":
+        sys.argv = ["-c"]
         exec(args[1], {})
     else:
+        sys.argv = args
         runpy.run_path(args[0], run_name="__main__")

@@ -1,0 +1,127 @@
+"""Makes a learner's usual mistakes. What they then see must lead to the right row of the help."""
+
+import re
+import shutil
+
+import pytest
+from helpers import Scripted, reply, wait_until
+from lessons import SHELL_SETTINGS, TRUE, files_in, section
+from processes import ROOT, listening, posix_only
+
+from a2a_demo import tutorial
+from a2a_demo.serving import free_port
+
+HELP = section("docs/tutorial.md", "The usual mistakes")
+ROWS = re.findall(r"(?m)^\| (.*) \| (.*) \|$", HELP)
+TYPO = ("app = FastAPI(", "app = FastAP(")
+
+
+def advice_for(output):
+    """The fix in the row that quotes the longest piece of this output's last lines."""
+    end = "".join(output.splitlines()[-3:])
+    quoted = {words: fix for seen, fix in ROWS for words in re.findall("`(.*?)`", seen)}
+    return quoted[max((words for words in quoted if words in end), key=len)]
+
+
+@pytest.fixture
+def learner(processes, stand_in):
+    """Writes the files after a step, with one slip in the server. Gives a free port for it."""
+
+    def start(step, right="", wrong=""):
+        files, port = tutorial.files_after(step), free_port()
+        assert right in files["a2a_server.py"]
+        files["a2a_server.py"] = files["a2a_server.py"].replace(right, wrong)
+        files["writer_tools.py"] = files["writer_tools.py"].replace("timeout=60", "timeout=1")
+        tutorial.write(files, processes.folder, overwrite=True)
+        processes.env |= {"PYTHONPATH": "", "RESEARCHER_URL": f"http://127.0.0.1:{port}/a2a"}
+        processes.warm = True
+        return port
+
+    return start
+
+
+def save_the_server(processes, right, wrong):
+    code = tutorial.files_after(10)["a2a_server.py"]
+    (processes.folder / "a2a_server.py").write_text(code.replace(right, wrong), "utf-8")
+
+
+@posix_only
+def test_a_typo_in_a_server_that_reloads(learner, processes):
+    port = learner(10, *TYPO)
+    processes.warm = False  # --reload starts Python by itself
+    server = processes.start("-m", "uvicorn", "a2a_server:app", "--port", port, "--reload")
+    processes.warm = True
+    wait_until(lambda: "NameError" in server.err())
+    assert "spelling" in advice_for(server.err())
+    assert "If it ends in an error" in advice_for(processes.run("run_writer.py").err())
+
+    save_the_server(processes, "", "")
+    listening(server, port)
+    save_the_server(processes, *TYPO)  # once the server has run, its port stays open
+    wait_until(lambda: server.err().count("NameError") == 2)
+    timed_out = processes.run("run_writer.py", A2A_TIMEOUT="0.5")
+    assert "end of terminal 2" in advice_for(timed_out.err())
+
+    waiting = processes.start("run_writer.py", A2A_TIMEOUT="60")
+    wait_until(lambda: "asking researcher" in waiting.err())
+    save_the_server(processes, "", "")
+    assert waiting.wait(60) == 0 and TRUE in waiting.out()
+
+
+def test_a_server_that_does_not_answer_in_part_one(learner, processes, peer):
+    learner(6)
+    peer.script(peer.hang)
+    writer = processes.run("run_writer.py", RESEARCHER_URL=peer.url)
+    assert "end of terminal 2" in advice_for(writer.err())
+
+
+def test_no_return_app(learner, processes):
+    port = learner(14, "    return app\n")
+    server = listening(processes.start("-m", "uvicorn", "a2a_server:app", "--port", port), port)
+    assert "in the server's terminal" in advice_for(processes.run("run_writer.py").err())
+    assert "`return app`" in advice_for(server.err())
+
+
+def test_running_the_servers_file(learner, processes):
+    learner(3)
+    ran = processes.run("a2a_server.py", together=True)
+    assert (ran.returncode, ran.out()) == (0, "") and "No output at all from `python a2a_" in HELP
+
+
+@pytest.mark.parametrize("command", [["run_writer.py"], ["writer_tools.py"], ["-m", "a2a_demo"]])
+def test_a_terminal_that_is_not_activated(learner, processes, command):
+    learner(6)
+    processes.warm = False
+    ran = processes.run("-S", *command, PYTHONPATH=str(ROOT))  # -S hides the packages
+    assert "`activate`" in advice_for(ran.err())
+
+
+@pytest.mark.parametrize("fix", ["NO_PROXY", "must end in `/v1`", "it is blank", "the stand-in"])
+def test_a_wrong_setting(learner, processes, stand_in, fix):
+    learner(6)
+    with Scripted(reply(b"", 502, x_should_retry="false")) as proxy:
+        mistake = {
+            "NO_PROXY": {"HTTP_PROXY": proxy.url},
+            "must end in `/v1`": {"OPENAI_BASE_URL": stand_in.removesuffix("/v1")},
+            "it is blank": {"OPENAI_API_KEY": ""},
+            "the stand-in": {"OPENAI_BASE_URL": f"http://127.0.0.1:{free_port()}/v1"},
+        }[fix]
+        assert fix in advice_for(processes.run("run_writer.py", **mistake).err())
+
+
+@posix_only
+@pytest.mark.parametrize("shell", ["bash", "pwsh"])
+def test_a_lost_learner_needs_only_terminal_3(processes, tmp_path, shell):
+    if not shutil.which(shell):
+        pytest.skip(f"needs {shell}")
+    for name in ("a2a_demo", "docs"):
+        shutil.copytree(ROOT / name, tmp_path / "langgraph-a2a-tutorial" / name)
+    (tmp_path / "my-agents").mkdir()
+    pages = "".join(page.read_text("utf-8") for page in ROOT.glob("docs/*.md"))
+    lines = re.findall(r"(?m)^.*a2a_demo.tutorial \.\./my-agents.*$", pages)
+    [line] = {re.sub(r"--step \d+", "--step 4", line) for line in lines}
+
+    script = f"cd my-agents; {line}; cat envelope.py"
+    ran = processes.run("-c", script, program=shell, PYTHONPATH="", **SHELL_SETTINGS)
+    assert files_in(tmp_path / "my-agents") == tutorial.files_after(4)
+    assert ran.out().endswith("    message: str\n")  # so the terminal is back in my-agents
