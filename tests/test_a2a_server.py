@@ -3,9 +3,11 @@
 import asyncio
 import logging
 import re
+import secrets
 import socket
 import threading
 from concurrent.futures import ThreadPoolExecutor
+from unittest import mock
 
 import httpx
 import pytest
@@ -19,6 +21,8 @@ from websockets.exceptions import InvalidStatus
 from websockets.sync.client import connect
 
 from a2a_demo.serving import free_port
+
+LONG = "x" * 1000
 
 
 @pytest.fixture
@@ -63,6 +67,18 @@ def test_the_token(serve, model, caplog, header, code):
     response = http.post(url, json=ASK, headers={"authorization": header})
     assert response.status_code == code and response.json()["trace_id"] in caplog.text
     assert len(model.requests) == (code == 200)
+
+
+def test_a_token_that_is_not_ascii_is_refused_with_no_crash(serve):
+    header = {"authorization": "Bearer sécret".encode()}
+    assert http.post(serve(A2A_TOKEN="s3cret").url, json=ASK, headers=header).status_code == 401
+
+
+def test_the_token_is_compared_in_constant_time(serve):
+    url = serve(A2A_TOKEN="s3cret").url
+    with mock.patch("secrets.compare_digest", wraps=secrets.compare_digest) as compare:
+        http.post(url, json=ASK, headers={"authorization": "Bearer guess"})
+    compare.assert_called_once_with(b"guess", b"s3cret")
 
 
 @pytest.mark.parametrize("method", ["GET", "POST", "DELETE"])
@@ -123,6 +139,11 @@ def test_a_loop_that_you_add_meets_langgraphs_cap(model, edited_project, host, c
     [
         ({"message": " "}, "blank"),
         ({"message": 7}, "body.message"),
+        ({"message": "x" * 1_000_001}, "body.message"),
+        ({"sender": ""}, "body.sender"),
+        ({"sender": "x" * 65}, "body.sender"),
+        ({"status": "done"}, "body.status"),
+        ({"version": "1"}, "body.version"),
         ({"version": 2}, "body.version"),
         ({"trace_id": "a\nb"}, "body.trace_id"),
         ({"hints": {"messages": []}}, "body.hints"),
@@ -134,6 +155,19 @@ def test_a_wrong_request_is_refused(serve, model, fields, named):
     response = http.post(serve().url, json=ASK | fields)
     assert (response.status_code, response.json()["status"]) == (422, "rejected")
     assert named in response.json()["message"] and model.requests == []
+
+
+def test_a_field_that_you_add_has_a_strict_type(model, edited_project, host):
+    ours = edited_project("    sender: str", "    count: int = 0\n    sender: str")
+    url = host(ours.a2a_server.app)
+    codes = [http.post(url, json=ASK | {"count": count}).status_code for count in (7, "7")]
+    assert codes == [200, 422]
+
+
+@pytest.mark.parametrize("fields", [{"message": LONG}, {LONG: 1}, {"hints": {LONG: 1}}])
+def test_a_long_text_does_not_fill_the_log(serve, caplog, fields):
+    response = http.post(serve().url, json=ASK | fields)
+    assert "x" * 50 in caplog.text and "x" * 201 not in caplog.text + response.text
 
 
 def test_a_body_that_is_too_large_or_not_json(serve):
@@ -184,6 +218,8 @@ def test_a_crash_is_only_in_the_log(serve, caplog):
     response = http.post(serve(graph_of(crash), OPENAI_API_KEY="key-12345").url, json=ASK)
     assert response.status_code == 502 and "hunter2" not in response.text
     assert re.search(r"line \d+, in crash", caplog.text) and "hunter2 ***" in caplog.text
+    assert "key-12345" not in caplog.text
+    assert list(response.json()) == ["sender", "message", "version", "status", "trace_id"]
 
 
 def test_many_requests_wait_for_the_model_at_once(serve, model):

@@ -82,6 +82,7 @@ def test_a_file_that_cannot_be_read_stops_the_start(load, capsys, content):
         ("A2A_TIMEOUT", "nan"),
         ("OPENAI_TEMPERATURE", "0,7"),
         ("OPENAI_TEMPERATURE", "70"),
+        ("OPENAI_TEMPERATURE", "-1"),
         ("OPENAI_USE_RESPONSES_API", "auto"),
         ("RESEARCHER_URL", "localhost:8000"),
         ("OPENAI_BASE_URL", "http://localhost:99999/v1"),
@@ -98,6 +99,23 @@ def test_a_wrong_value_is_named_and_not_shown(load, capsys, name, value):
     assert line.startswith(f"error: {name} is wrong. ") and value not in line
 
 
+def test_a_file_that_you_may_not_read(load, capsys):
+    with (
+        mock.patch("pathlib.Path.read_text", side_effect=PermissionError),
+        pytest.raises(SystemExit),
+    ):
+        load(GATEWAY)
+    assert "permissions" in capsys.readouterr().err
+
+
+def test_a_value_that_expands_to_nothing_is_not_set(load):
+    assert "LANGSMITH_PROJECT" not in load(b"LANGSMITH_PROJECT=${NO_SUCH_NAME}")["env"]
+
+
+def test_openais_own_url_with_a_slash_is_still_openai(load):
+    assert load(b"OPENAI_BASE_URL=https://api.openai.com/v1/")["USE_RESPONSES_API"] is True
+
+
 def test_the_shell_wins_unless_it_is_blank(load):
     loaded = load(b"A2A_TOKEN=file\nOPENAI_MODEL=file", A2A_TOKEN=" shell\n", OPENAI_MODEL=" ")
     assert (loaded["TOKEN"], loaded["MODEL"]) == ("shell", "file")
@@ -110,7 +128,9 @@ def test_the_shell_wins_unless_it_is_blank(load):
         (GATEWAY, {"OPENAI_BASE_URL": OTHER_URL}, ""),
         (GATEWAY, {"OPENAI_BASE_URL": OTHER_URL, "OPENAI_API_KEY": "its-key"}, "its-key"),
         (GATEWAY, {"OPENAI_BASE_URL": URL}, "gateways-key"),
+        (GATEWAY, {"OPENAI_BASE_URL": URL + "/ "}, "gateways-key"),
         (NO_KEY, {"OPENAI_API_KEY": "openais-key"}, ""),
+        (NO_KEY.replace(b"BASE_URL", b"API_BASE"), {"OPENAI_API_KEY": "openais-key"}, ""),
         (NO_KEY + b"OPENAI_API_KEY=${OPENAI_API_KEY}", {"OPENAI_API_KEY": "its-key"}, "its-key"),
         (b"OPENAI_API_KEY=openais-key", {"OPENAI_BASE_URL": URL}, ""),
         (TEMPLATE, {"OPENAI_API_KEY": "openais-key"}, "openais-key"),
@@ -179,6 +199,20 @@ def test_a_proxy_is_used_only_for_other_machines(project, peer):
     far = "http://far.invalid/a2a"
     tool = project(HTTP_PROXY=peer.url, RESEARCHER_URL=far)
     assert tool.writer_tools.call_researcher.invoke("?") == ANSWER and peer.paths[-1] == far
+
+
+@pytest.mark.parametrize(
+    ("proxies", "skipped"),
+    [
+        ({}, None),
+        ({"http": URL, "no": "*"}, None),
+        ({"http": URL, "no": "example.com"}, "localhost,127.0.0.1,::1,example.com"),
+    ],
+)
+def test_your_own_proxy_settings_stay(load, proxies, skipped):
+    with mock.patch("urllib.request.getproxies", return_value=proxies):
+        env = {name.lower(): value for name, value in load()["env"].items()}
+    assert env.get("no_proxy") == skipped
 
 
 def test_even_a_short_token_is_hidden(load):

@@ -38,6 +38,12 @@ def asked(llm):
         (says("Hm.\n</think>\nYes."), "empty", "raw tag"),
         (says("<thinking>I should look at"), "empty", "raw tag"),
         (says("<thinking> is a tag. The text after </thinking> is not."), "empty", "raw tag"),
+        (says("<think> opens it.</think> closes it."), "empty", "raw tag"),
+        (says("<function=search>{}</function>"), "empty", "raw tag"),
+        (says("<|channel|>analysis"), "empty", "raw tag"),
+        (says("<｜tool▁calls▁begin｜>"), "empty", "raw tag"),
+        (says("[TOOL_CALLS]search"), "empty", "raw tag"),
+        (says("Otters ho", "x" * 99), "failed", r"cut off \('x{40}'\)"),
         (says("用户在问首都。</think>巴黎。"), "empty", "raw tag"),
     ],
 )
@@ -98,6 +104,13 @@ def test_a_providers_words_are_only_in_the_cause(model, project, sent, words):
         asked(ours.llm)
     shown = ours.envelope.with_cause(e.value)
     assert words in shown and "\n" not in shown and "/v1" not in shown
+
+
+def test_a_cause_is_one_short_line(project):
+    envelope = project().envelope
+    error = envelope.A2AError("it failed")
+    error.__cause__ = Exception("\n" + "x" * 1000)
+    assert envelope.with_cause(error) == rf"it failed. Cause: '\n{'x' * 399}'"
 
 
 def test_the_shells_key_is_not_sent_to_the_files_server(provider, project, tmp_path):

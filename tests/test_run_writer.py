@@ -1,8 +1,10 @@
 """run_writer.py: what it prints, where, and how it exits."""
 
+import io
 import re
 import signal
 import sys
+from contextlib import redirect_stdout
 
 import pytest
 from helpers import ANSWER, BRIEF, calls, envelope, model_error, wait_until
@@ -31,13 +33,13 @@ def main(project, peer, monkeypatch, capsys):
 
 
 def test_two_processes_share_a_trace_id_and_only_the_brief_is_on_stdout(processes, model):
-    model.script(calls(), ANSWER, "Café 潮汐\n\x1b[2Jdone")
+    model.script(calls(), ANSWER, "Café 潮汐\n\x1b[2Jdone\ud83d")
     server = processes.serve(A2A_TOKEN="s3cret")
     windows = {"PYTHONUTF8": "0", "PYTHONIOENCODING": "cp1252"}
     writer = processes.run(
         COMMAND, RESEARCHER_URL=server.url + "/a2a", A2A_TOKEN="s3cret", **windows
     )
-    assert (writer.returncode, writer.out()) == (0, "Café 潮汐\n[2Jdone\n")
+    assert (writer.returncode, writer.out()) == (0, "Café 潮汐\n[2Jdone?\n")
     trace_id = re.fullmatch(r"(\[\w{8}\]) asking researcher: 'otters\?'\n", writer.err())[1]
     assert f"{trace_id} 'writer' asks 'otters?'" in server.err()
 
@@ -75,6 +77,16 @@ def test_langgraphs_own_cap_is_one_line_too(model, main):
 def test_a_wrong_start_is_exit_2(main, args, cause):
     code, out, err = main(*args)
     assert (code, out) == (2, "") and cause in err
+
+
+def test_stdout_need_not_be_a_file(model, peer, project, monkeypatch):
+    """It is not one in a notebook."""
+    model.script(calls(), BRIEF)
+    monkeypatch.setattr(sys, "argv", ["run_writer.py"])
+    monkeypatch.setattr(signal, "signal", lambda *_: None)  # Ctrl-C must still stop the tests
+    with redirect_stdout(io.StringIO()) as out:
+        assert project(RESEARCHER_URL=peer.url).run_writer.main() == 0
+    assert out.getvalue() == BRIEF + "\n"
 
 
 @posix_only

@@ -49,6 +49,7 @@ def test_a_brief_by_invoke_and_by_ainvoke(writer, model):
         ([calls(), "{'name': 'call_researcher', 'arguments': {'query': 'x'}}"], "printed a", 1),
         ([calls(), 'call_researcher {"query": "more"}'], "printed a call", 1),
         ([calls(), '{"name": "web_search", "arguments": {"q": "x"}}'], "printed a call", 1),
+        ([calls(), 'default_api.call_researcher(query="more")'], "printed a call", 1),
         ([calls(), "Action: call_researcher"], "printed a call", 1),
         ([calls(), '{"query": "more"}'], "printed a call", 1),
         ([calls(), '```json\n{"query": "more"}\n```'], "printed a call", 1),
@@ -160,6 +161,8 @@ def test_no_request(writer, model, messages):
     ("text", "why"),
     [
         ("[]", "found nothing"),
+        (" \n", "found nothing"),
+        ("{}", "found nothing"),
         ("null", "found nothing"),
         ('{"query": "x", "results": []}', "found nothing"),
         ('{"query": "x", "error": "quota"}', "failed"),
@@ -173,7 +176,14 @@ def test_a_tool_that_fails_without_raising(writer, text, why):
         writer.check_result(ToolMessage(text, name="search", tool_call_id="1"))
 
 
-@pytest.mark.parametrize("text", ['{"error": null, "order": 17}', '{"error":false,"order":17}'])
+@pytest.mark.parametrize(
+    "text",
+    [
+        '{"error": null, "order": 17}',
+        '{"error":false,"order":17}',
+        "{'error': None, 'sum': Decimal(1)}",
+    ],
+)
 def test_a_record_with_no_error_in_it_is_research(writer, model, peer, text):
     model.script(calls(), BRIEF)
     peer.script(envelope(text))

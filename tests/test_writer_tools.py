@@ -1,10 +1,16 @@
 """writer_tools.py: anything but an answer raises, and nothing is sent twice."""
 
 import gzip
+import socket
+import sys
+import threading
+import time
 import traceback
+from concurrent.futures import ThreadPoolExecutor
 from types import SimpleNamespace
 
 import pytest
+from fastapi import FastAPI, Request
 from helpers import ANSWER, drip, envelope, raw_server, reply, serve_app
 from hypothesis import given
 from hypothesis import strategies as st
@@ -32,6 +38,14 @@ def test_one_envelope_goes_each_way(tools, peer):
     assert peer.headers[0]["a2a-depth"] == "1"
 
 
+def test_a_requests_own_trace_id_stays_and_its_log_is_one_short_line(tools, peer, caplog):
+    caplog.set_level("INFO", "a2a_tutorial")
+    request = tools.A2AMessage(sender="me", message="\n" + "x" * 999, trace_id="mine")
+    tools.call_agent("researcher", peer.url, "", request)
+    assert caplog.messages == [rf"[mine] asking researcher: '\n{'x' * 199}'"]
+    assert peer.requests[0]["trace_id"] == "mine" and "authorization" not in peer.headers[0]
+
+
 @pytest.mark.parametrize(
     ("sent", "why"),
     [
@@ -44,6 +58,7 @@ def test_one_envelope_goes_each_way(tools, peer):
         (reply(b"", 307, location="/other"), "HTTP 307"),
         (envelope("busy", 429, status="failed"), "says failed: 'busy'"),
         (envelope("no s3cret-token\n", status="rejected"), r"says rejected: 'no ***\n'"),
+        (envelope("x" * 999, status="failed"), f"says failed: '{'x' * 400}'"),
         (envelope(http=500), "'researcher' answered HTTP 500"),
         (envelope(sender="critic"), "'critic' answered HTTP 200"),
         (reply, "'writer' answered HTTP 200: check the researcher's URL"),  # an echo
@@ -100,6 +115,41 @@ def test_a_reply_that_never_ends_is_not_asked_for_again(project, write, why):
     with raw_server(lambda connection: (connections.append(1), write(connection))) as url:
         tools = project(RESEARCHER_URL=url, A2A_TIMEOUT="0.5").writer_tools
         assert why in str(failure_of(tools)) and connections == [1]
+
+
+def test_a_researcher_that_sends_nothing(project, peer):
+    peer.script(lambda _: (peer.released.wait(5), reply(b""))[1])
+    tools = project(RESEARCHER_URL=peer.url, A2A_TIMEOUT="0.2").writer_tools
+    assert "too slow: increase A2A_TIMEOUT" in str(failure_of(tools))
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="needs Linux to drop packets on a full queue")
+def test_a_machine_that_drops_packets_is_not_called_slow(project):
+    deaf = socket.create_server(("127.0.0.1", 0), backlog=0)
+    with deaf, socket.create_connection(deaf.getsockname()):  # now its queue is full
+        url = f"http://127.0.0.1:{deaf.getsockname()[1]}"
+        tools = project(RESEARCHER_URL=url, A2A_TIMEOUT="0.2").writer_tools
+        assert "Cannot reach the researcher" in str(failure_of(tools))
+
+
+def test_more_calls_at_once_than_httpx_allows_by_default(tools, peer):
+    crowd = threading.Barrier(101, timeout=20)
+    peer.script(lambda _: (crowd.wait(), envelope(ANSWER))[1])
+    with ThreadPoolExecutor(101) as pool:
+        assert list(pool.map(tools.call_researcher.invoke, ["Why?"] * 101)) == [ANSWER] * 101
+
+
+def test_an_idle_connection_is_dropped_before_the_server_drops_it(project, host):
+    app = FastAPI()
+
+    @app.post("/a2a")
+    def callers_port(http: Request):
+        return {"sender": "researcher", "message": str(http.client.port)}
+
+    tool = project(RESEARCHER_URL=host(app)).writer_tools.call_researcher
+    first = tool.invoke("?")
+    time.sleep(1.1)
+    assert tool.invoke("?") != first
 
 
 def test_a_dead_researcher(project):
