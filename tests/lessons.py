@@ -94,8 +94,8 @@ class Learner:
 
     def follow(self, page):
         page = self.with_my_ports(page).replace("cp ../", "cp ./")
-        look_at = None
-        for kind, text in blocks_in(page):
+        look_at, blocks = None, iter(blocks_in(page))
+        for kind, text in blocks:
             if kind == "stop":
                 self.stop(int(text))
             elif kind == "terminal":
@@ -103,8 +103,8 @@ class Learner:
             elif kind == "text":
                 self.expect_in(look_at, text) if look_at else self.expect(text)
                 look_at = None
-            elif kind == "sh" and "\nuvicorn" in text:
-                self.start_the_researcher_late(*text.splitlines())
+            elif kind == "waits":
+                self.start_the_researcher_late(next(blocks)[1], next(blocks)[1])
             elif kind == "sh" and text.startswith("cp "):
                 assert {self.run(line).returncode for line in text.splitlines()} == {0}
             elif kind == "sh":

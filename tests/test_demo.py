@@ -70,7 +70,8 @@ def test_each_break(processes, model, flags, brief, expected):
     assert max(map(len, demo.err().splitlines())) < 80
     assert_fits_a_screen(demo.err() + demo.out())
 
-    in_the_docs = re.findall(rf'\$ .*--break {flags}(?:"|; cd .*)\n([^$]+?)```', README + TUTORIAL)
+    command = rf'--break {flags}(?:"|; cd .*\n```\n\n```console)'
+    in_the_docs = re.findall(rf"{command}\n([^$]+?)```", README + TUTORIAL)
     screen = " ".join(demo.err().replace("Brief:\n", "Brief:\n" + demo.out()).split())
     assert len(in_the_docs) == (flags in ("down", "down --unguarded", "rename"))
     assert all(shows(screen, " ".join(text.split())) for text in in_the_docs)

@@ -82,6 +82,13 @@ def test_no_return_app(learner, processes):
     assert "`return app`" in advice_for(server.err())
 
 
+def test_no_await(learner, processes):
+    port = learner(10, "await graph.ainvoke", "graph.ainvoke")
+    server = listening(processes.start("-m", "uvicorn", "a2a_server:app", "--port", port), port)
+    assert "in the server's terminal" in advice_for(processes.run("run_writer.py").err())
+    assert "`await`" in advice_for(re.search("TypeError.*", server.err())[0])
+
+
 def test_running_the_servers_file(learner, processes):
     learner(3)
     ran = processes.run("a2a_server.py", together=True)
