@@ -165,7 +165,7 @@ class Learner:
 
     def expect_in(self, number, text):
         assert shows(self.new_in(number), text), self.new_in(number)
-        if re.match(r"\[\w{8}]", text):  # a trace id, which the last command printed too
+        if re.search(r"\[\w{8}]", text):  # a trace id, which the last command printed too
             assert self.last.out().split()[0] in self.new_in(number)
 
     def expect(self, text):
