@@ -2,6 +2,7 @@
 
 import os
 import runpy
+import shutil
 from unittest import mock
 
 import httpx
@@ -155,7 +156,27 @@ def test_an_early_load_dotenv_does_not_send_the_shells_key(load, tmp_path, saved
     assert (loaded["BASE_URL"], loaded["API_KEY"]) == (URL, key)
 
 
-def test_nor_does_uvicorns_env_file(processes, provider):
+@pytest.mark.parametrize(
+    ("saved", "program", "shell", "key"),
+    [
+        (GATEWAY, "load_dotenv()", {}, "gateways-key"),
+        (NO_KEY, "load_dotenv()", {}, ""),
+        (GATEWAY, "", {}, "shells-key"),
+        (b"OPENAI_API_KEY=files-key", "", {}, "shells-key"),
+        (GATEWAY, "load_dotenv()", {"OPENAI_BASE_URL": OTHER_URL}, "shells-key"),
+        (GATEWAY.decode().encode("utf-16"), "", {}, "shells-key"),
+    ],
+)
+def test_a_program_that_runs_from_another_folder(processes, saved, program, shell, key):
+    (mine := processes.folder / "mine").mkdir()
+    shutil.copy(ROOT / "settings.py", mine)
+    (mine / ".env").write_bytes(saved)
+    code = f"from dotenv import load_dotenv\n{program}\nimport settings\nprint(settings.API_KEY)"
+    (mine / "app.py").write_text(code)
+    assert processes.run("mine/app.py", OPENAI_API_KEY="shells-key", **shell).out() == key + "\n"
+
+
+def test_uvicorns_env_file_does_not_send_the_shells_key(processes, provider):
     provider.script(says(ANSWER))
     saved = f"OPENAI_BASE_URL={provider.url}/v1\nOPENAI_API_KEY=gateways-key"
     (processes.folder / ".env").write_text(saved)

@@ -106,6 +106,14 @@ def test_a_providers_words_are_only_in_the_cause(model, project, sent, words):
     assert words in shown and "\n" not in shown and "/v1" not in shown
 
 
+def test_a_key_with_a_backslash_is_hidden_too(model, project):
+    ours = project(OPENAI_API_KEY=r"key\12345")
+    model.script(model_error(401, message=r"wrong key\12345"))
+    with pytest.raises(ours.llm.A2AError) as raised:
+        asked(ours.llm)
+    assert "wrong ***" in ours.envelope.with_cause(raised.value)
+
+
 def test_a_cause_is_one_short_line(project):
     envelope = project().envelope
     error = envelope.A2AError("it failed")
