@@ -11,12 +11,12 @@ import sys
 import pytest
 from fastapi.testclient import TestClient
 from helpers import ASK, http
-from lessons import REQUEST, SAMPLE_BRIEF, blocks_under, type_in
+from lessons import REQUEST, SAMPLE_BRIEF, TRUE, blocks_under, type_in
 from processes import ROOT
 
 from a2a_demo.edits import EDIT
 
-RELEASE = "b5ca8ab"
+RELEASE = "31621d4"
 
 
 @pytest.fixture
@@ -58,7 +58,7 @@ def test_the_names_in_its_reference(old, project):
 def test_the_new_files_in_its_recipes(old, processes, stand_in, project, host, monkeypatch, capsys):
     edits = EDIT.finditer((old / "docs/recipes.md").read_text("utf-8"))
     new_files = type_in(processes.folder, "\n".join(edit[0] for edit in edits if not edit["where"]))
-    assert len(new_files) == 6
+    assert len(new_files) == 7
     assert "2 passed" in processes.run("-m", "pytest", "test_agents.py").out()
 
     for name, module in vars(project(RESEARCHER_URL=host(project().a2a_server.app))).items():
@@ -70,6 +70,7 @@ def test_the_new_files_in_its_recipes(old, processes, stand_in, project, host, m
 
     assert "weak point" in answer("critic_server.py")
     assert answer("team_server.py", "/expert29/a2a").startswith("Agent-to-agent")
+    assert answer("writer_server.py").startswith(TRUE)
     assert json.loads(answer("findings_server.py"))["answer"].startswith("Agent-to-agent")
 
     client = TestClient(runpy.run_path("my_app.py")["app"])

@@ -10,6 +10,7 @@ from langgraph.checkpoint.sqlite import SqliteSaver
 from langgraph.types import Command, interrupt
 from lessons import blocks_under
 from processes import ROOT
+from providers import Provider, deepseek, gemini, openrouter, strict
 
 REQUEST, PAID, YES = "Write on otters.", "Paid.", "Publish?: Yes."
 
@@ -21,7 +22,19 @@ def saver(version):
         yield SqliteSaver(db)
 
 
-@pytest.mark.parametrize("version", ["v3"])
+@pytest.fixture
+def model(version, monkeypatch):
+    """Version 4 holds the fields of three providers. This model wants them all back, unchanged."""
+
+    def all_fields(message):
+        return gemini(deepseek(openrouter(message)))
+
+    with Provider(all_fields if version == "v4" else strict) as server:
+        monkeypatch.setenv("OPENAI_BASE_URL", server.url + "/v1")
+        yield server
+
+
+@pytest.mark.parametrize("version", ["v3", "v4"])
 @pytest.mark.parametrize(
     ("thread", "stored", "calls_left"),
     [("finished", 4, 0), ("failed", 2, 1), ("paused", 2, 1), ("stopped", 3, 0)],
