@@ -1,6 +1,7 @@
 """Scripted peers and models, on real sockets."""
 
 import json
+import runpy
 import socket
 import socketserver
 import sys
@@ -185,6 +186,15 @@ def import_from(folder):
     finally:
         sys.path.remove(str(folder))
         forget(names)
+
+
+def run_file(path, ours, run_name=None):
+    """Runs a file whose imports find `ours`, the result of `import_from`. Gives its names."""
+    sys.modules.update(vars(ours))
+    try:
+        return runpy.run_path(str(path), run_name=run_name)
+    finally:
+        forget(vars(ours))
 
 
 def forget(modules):

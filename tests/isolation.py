@@ -4,6 +4,8 @@ import os
 import re
 import sys
 
+import users_dot_env  # noqa: F401
+
 USERS_ENV = dict(os.environ)  # only `make test-real` uses it
 for name in USERS_ENV:
     if re.match(r"(?i)OPENAI_|A2A_|RESEARCHER_|LANG(SMITH|CHAIN)_|OTEL_|FASTAPI_|.*_PROXY$", name):

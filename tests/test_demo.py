@@ -12,7 +12,7 @@ import pytest
 from helpers import ANSWER, BRIEF, calls, http, wait_until
 from langchain_openai import ChatOpenAI
 from lessons import TRUE, TUTORIAL, shows
-from processes import ROOT, is_gone, listening, posix_only
+from processes import QUICK_START, ROOT, is_gone, listening, posix_only
 
 from a2a_demo.script import NO_FACTS
 from a2a_demo.serving import free_port, serve_in_background
@@ -83,7 +83,8 @@ def test_on_a_terminal_the_only_escapes_are_our_colours(model, tmp_path, no_colo
     hostile = "Otters \x1b[2J hold \x9b2J hands."
     model.script(calls(), hostile)
     reader, terminal = os.openpty()
-    env = os.environ | {"NO_COLOR": no_color, "PYTHONPATH": str(ROOT), "PYTHONUTF8": "1"}
+    path = os.pathsep.join([str(ROOT), str(QUICK_START)])
+    env = os.environ | {"NO_COLOR": no_color, "PYTHONPATH": path, "PYTHONUTF8": "1"}
     options = {"stdout": terminal, "stderr": terminal, "cwd": tmp_path, "env": env}
     with subprocess.Popen([sys.executable, *DEMO], **options) as demo:
         os.close(terminal)

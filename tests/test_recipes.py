@@ -3,14 +3,13 @@
 import io
 import json
 import re
-import runpy
 import shutil
 import sys
 from collections import Counter
 
 import pytest
 from fastapi.testclient import TestClient
-from helpers import ASK, BRIEF, call, calls, http, model_error, reply, says
+from helpers import ASK, BRIEF, call, calls, http, model_error, reply, run_file, says
 from lessons import REQUEST, SAMPLE_BRIEF, blocks_under, section, type_in
 from processes import ROOT
 from providers import Provider, deepseek, error_in_a_list, gemini
@@ -133,11 +132,10 @@ def chat(follow, monkeypatch, capsys, tmp_path):
     """Types these lines into the chat. Gives what it printed, and its error."""
 
     def run(*lines, **env):
-        for name, module in vars(follow("A chat", **env)).items():
-            monkeypatch.setitem(sys.modules, name, module)
+        mine = follow("A chat", **env)
         monkeypatch.setattr(sys, "stdin", io.StringIO("\n".join(lines)))
         try:
-            runpy.run_path(str(tmp_path / "chat"))
+            run_file(tmp_path / "chat", mine)
         except SystemExit as stop:
             return capsys.readouterr().out.splitlines(), stop.code
         return capsys.readouterr().out.splitlines(), None

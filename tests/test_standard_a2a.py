@@ -3,9 +3,7 @@
 import asyncio
 import json
 import re
-import runpy
 import sys
-from unittest import mock
 
 import httpx
 import pytest
@@ -14,13 +12,12 @@ from a2a.helpers import get_artifact_text, get_message_text, new_text_message
 from a2a.types import CancelTaskRequest, Role, SendMessageRequest, TaskState
 from fastapi import FastAPI, Response
 from fastapi.testclient import TestClient
-from helpers import ANSWER, RAW, graph_of, http, model_error, reply, says, wait_until
+from helpers import ANSWER, RAW, graph_of, http, model_error, reply, run_file, says, wait_until
 from langgraph.types import Command
 from lessons import PART_TWO, blocks_in
 from processes import ROOT
 
 from a2a_demo.serving import free_port
-from examples.standard_a2a_server import card
 
 V1 = {"a2a-version": "1.0"}
 FILE = {"raw": "JVBERg==", "filename": "report.pdf"}
@@ -31,8 +28,7 @@ def example(model, project):
     """Gives the names in a file of examples/, with these settings."""
 
     def load(name, run_name=None, **env):
-        with mock.patch.dict(sys.modules, vars(project(**env))):
-            return runpy.run_path(str(ROOT / f"examples/standard_a2a_{name}.py"), run_name=run_name)
+        return run_file(ROOT / f"examples/standard_a2a_{name}.py", project(**env), run_name)
 
     return load
 
@@ -104,8 +100,7 @@ def test_the_researchers_own_cap_holds(project, model, host):
     steps, ours = [], project()
     looping = graph_of(lambda _: steps.append(1) or Command(goto="step"))
     ours.researcher_agent.researcher_app = looping.with_config(recursion_limit=3)
-    with mock.patch.dict(sys.modules, vars(ours)):
-        app = runpy.run_path(str(ROOT / "examples/standard_a2a_server.py"))["app"]
+    app = run_file(ROOT / "examples/standard_a2a_server.py", ours)["app"]
     [event] = send(host(app).removesuffix("/a2a"), "Why?")
     assert event.task.status.state == TaskState.TASK_STATE_FAILED and len(steps) == 3
 
@@ -240,11 +235,11 @@ def test_a_slow_agent_and_a_dead_one(url, model, ask):
 
 
 @pytest.fixture
-def agent(host, peer):
+def agent(host, peer, example):
     """Serves an Agent Card that sends its callers to `peer`."""
 
     def start(binding):
-        app, about = FastAPI(), card(peer.url)
+        app, about = FastAPI(), example("server")["card"](peer.url)
         about["supportedInterfaces"][0]["protocolBinding"] = binding
         app.get("/.well-known/agent-card.json")(lambda: about)
         return host(app).removesuffix("/a2a")

@@ -5,6 +5,8 @@ import os
 import runpy
 import sys
 
+import users_dot_env  # noqa: F401
+
 PACKAGES = ["fastapi", "langchain_openai", "langgraph.prebuilt", "openai.resources.chat", "uvicorn"]
 
 

@@ -3,5 +3,7 @@
 import atexit
 import gc
 
+import users_dot_env  # noqa: F401
+
 gc.disable()
 atexit.register(gc.freeze)
