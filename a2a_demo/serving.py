@@ -2,6 +2,7 @@
 
 import os
 import socket
+import sys
 from collections.abc import Callable
 from contextlib import suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
@@ -52,7 +53,12 @@ def serve_in_background(respond: Responder) -> str:
 
 
 def free_port() -> int:
+    """A port for a server that starts soon. Linux gives it to nobody else for a minute."""
     with socket.create_server(("127.0.0.1", 0)) as listener:
+        if sys.platform == "linux":  # there, the side that closes first keeps its port reserved
+            with socket.create_connection(listener.getsockname()):
+                connection, _ = listener.accept()
+                connection.close()
         return int(listener.getsockname()[1])
 
 

@@ -57,7 +57,7 @@ class Scripted:
 
     def __init__(self, *replies):
         self.script(*replies)
-        self.released = threading.Event()
+        self.released, self.lock = threading.Event(), threading.Lock()
         self.server = make_server(self.respond)
         self.url = f"http://127.0.0.1:{self.server.server_port}"
 
@@ -66,13 +66,15 @@ class Scripted:
 
     def respond(self, path, headers, body):
         request = json.loads(body)
-        self.paths.append(path)
-        self.headers.append(headers)
-        self.requests.append(request)
+        with self.lock:  # so that the three lists stay in the same order
+            self.paths.append(path)
+            self.headers.append(headers)
+            self.requests.append(request)
         return self.answer(request)
 
     def answer(self, request):
-        step = self.replies.pop(0) if len(self.replies) > 1 else self.replies[0]
+        with self.lock:
+            step = self.replies.pop(0) if len(self.replies) > 1 else self.replies[0]
         return step(request) if callable(step) else step
 
     def hang(self, request):

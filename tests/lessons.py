@@ -85,7 +85,9 @@ class Learner:
         self.last = None
         self.changed = set()  # the files that were edited since the last command
         # The system hands out only higher ports, so no other test takes one during a restart.
-        free = filterfalse(accepts, SystemRandom().sample(range(20000, 30000), 99))
+        # Each of pytest's processes has a hundred of its own.
+        first = 20000 + 100 * int(os.getenv("PYTEST_XDIST_WORKER", "gw0").removeprefix("gw"))
+        free = filterfalse(accepts, SystemRandom().sample(range(first, first + 100), 100))
         self.ports = {port: next(free) for port in ("8000", "8001", "8002")}
         processes.warm = True
         processes.env |= {"PYTHONPATH": "", "PYTHONUNBUFFERED": "1", "PYTHONDONTWRITEBYTECODE": "1"}
@@ -170,7 +172,7 @@ class Learner:
 
     def expect(self, text):
         last = self.last
-        wait_until(lambda: last.poll() is not None or shows(last.out(), text), 10)
+        wait_until(lambda: last.poll() is not None or shows(last.out(), text))
         assert shows(last.out(), text), last.out()
         assert ("Traceback" in last.out()) == ("Traceback" in text)
         if "Traceback" not in text:  # a warm process prints a line of its own before one

@@ -264,18 +264,30 @@ def test_a_stranger_is_refused_before_the_body_has_come(serve, length):
 
 
 def test_a_graph_that_loops_stops_at_the_deadline(serve):
-    steps = []
+    steps, deadlines, real_timeout = [], [], asyncio.timeout
+
+    def timeout(seconds):
+        deadlines.append(real_timeout(seconds))
+        return deadlines[-1]
 
     async def again(state):
         steps.append(asyncio.current_task())
-        await asyncio.sleep(0.05)
-        return Command(goto="step")
+        if len(steps) == 3:  # the time runs out here, however slow this machine is
+            deadlines[0].reschedule(0)
+            await asyncio.sleep(20)
+        return Command(goto="step" if len(steps) < 5 else [])
 
-    response = http.post(serve(graph_of(again), A2A_TIMEOUT="0.5").url, json=ASK)
+    server = serve(graph_of(again))
+    server.asyncio = mock.Mock(timeout=timeout)
+    response = http.post(server.url, json=ASK)
     assert (response.status_code, response.json()["status"]) == (504, "failed")
-    taken = len(steps)
-    threading.Event().wait(0.3)
-    assert len(steps) == taken and all(step.done() for step in steps)
+    assert len(steps) == 3 and all(step.done() for step in steps)
+
+
+def test_a_model_that_never_answers_is_a_504(serve, model):
+    model.script(model.hang)
+    assert http.post(serve(A2A_TIMEOUT="0.3").url, json=ASK).status_code == 504
+    model.released.set()
 
 
 def test_two_writers_that_call_each_other_stop_after_four_agents(project, model, host):

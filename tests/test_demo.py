@@ -15,7 +15,7 @@ from lessons import TRUE, TUTORIAL, shows
 from processes import QUICK_START, ROOT, is_gone, listening, posix_only
 
 from a2a_demo.script import NO_FACTS
-from a2a_demo.serving import free_port, serve_in_background
+from a2a_demo.serving import accepts, free_port, serve_in_background
 
 DEMO = ["-m", "a2a_demo"]
 README = (ROOT / "README.md").read_text("utf-8")
@@ -168,3 +168,9 @@ def test_the_stand_in_starts_with_no_lookup_of_a_name(monkeypatch):
     monkeypatch.delattr("socket.getfqdn")
     url = serve_in_background(lambda *_: (200, {}, b"here"))
     assert httpx.post(url, trust_env=False).text == "here"
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux keeps a closed port reserved")
+def test_no_free_port_is_given_twice():
+    ports = [free_port() for _ in range(500)]
+    assert len(set(ports)) == 500 and not accepts(ports[0])

@@ -1,7 +1,7 @@
 """llm.py and checks.py: only tool calls, or a whole answer, come out of `ask`."""
 
 import pytest
-from helpers import ANSWER, RAW, call, calls, model_error, reply, says
+from helpers import ANSWER, RAW, call, calls, model_error, reply, says, wait_until
 from hypothesis import given
 from hypothesis import strategies as st
 from langchain_core.messages import AIMessage, HumanMessage, SystemMessage
@@ -136,10 +136,11 @@ def test_a_busy_model_is_asked_again(llm, model):
 
 
 def test_a_model_that_does_not_answer_in_time(model, project):
-    model.script(lambda _: (model.released.wait(5), says(ANSWER))[1])
-    llm = project(A2A_TIMEOUT="0.1").llm
+    model.script(model.hang)
+    llm = project(A2A_TIMEOUT="0.3").llm
     with pytest.raises(llm.A2AError, match="Timeout"):
         asked(llm)
+    wait_until(lambda: len(model.requests) >= 3)  # a busy machine may read a request late
     assert len(model.requests) == 3
 
 

@@ -31,7 +31,6 @@ def learner(processes, stand_in):
         files, port = tutorial.files_after(step), free_port()
         assert right in files["a2a_server.py"]
         files["a2a_server.py"] = files["a2a_server.py"].replace(right, wrong)
-        files["writer_tools.py"] = files["writer_tools.py"].replace("timeout=60", "timeout=1")
         tutorial.write(files, processes.folder, overwrite=True)
         processes.env |= {"PYTHONPATH": "", "RESEARCHER_URL": f"http://127.0.0.1:{port}/a2a"}
         processes.warm = True
@@ -70,6 +69,8 @@ def test_a_typo_in_a_server_that_reloads(learner, processes):
 
 def test_a_server_that_does_not_answer_in_part_one(learner, processes, peer):
     learner(6)
+    tool = processes.folder / "writer_tools.py"
+    tool.write_text(tool.read_text("utf-8").replace("timeout=60", "timeout=0.5"), "utf-8")
     peer.script(peer.hang)
     writer = processes.run("run_writer.py", RESEARCHER_URL=peer.url)
     assert "end of terminal 2" in advice_for(writer.err())

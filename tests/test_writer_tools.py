@@ -11,7 +11,7 @@ from types import SimpleNamespace
 
 import pytest
 from fastapi import FastAPI, Request
-from helpers import ANSWER, drip, envelope, raw_server, reply, serve_app
+from helpers import ANSWER, drip, envelope, raw_server, reply, serve_app, wait_until
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -107,18 +107,20 @@ def test_a_reply_that_is_too_long(tools, peer):
 
 
 @pytest.mark.parametrize(
-    ("write", "why"),
-    [(drip, "too slow: increase A2A_TIMEOUT"), (lambda connection: None, "researcher broke")],
+    ("write", "seconds", "why"),
+    [(drip, "0.5", "too slow: increase A2A_TIMEOUT"), (lambda _: None, "60", "researcher broke")],
 )
-def test_a_reply_that_never_ends_is_not_asked_for_again(project, write, why):
+def test_a_reply_that_never_ends_is_not_asked_for_again(project, write, seconds, why):
     connections = []
     with raw_server(lambda connection: (connections.append(1), write(connection))) as url:
-        tools = project(RESEARCHER_URL=url, A2A_TIMEOUT="0.5").writer_tools
-        assert why in str(failure_of(tools)) and connections == [1]
+        tools = project(RESEARCHER_URL=url, A2A_TIMEOUT=seconds).writer_tools
+        assert why in str(failure_of(tools))
+        wait_until(lambda: connections)
+        assert connections == [1]
 
 
 def test_a_researcher_that_sends_nothing(project, peer):
-    peer.script(lambda _: (peer.released.wait(5), reply(b""))[1])
+    peer.script(peer.hang)
     tools = project(RESEARCHER_URL=peer.url, A2A_TIMEOUT="0.2").writer_tools
     assert "too slow: increase A2A_TIMEOUT" in str(failure_of(tools))
 

@@ -3,6 +3,7 @@
 import multiprocessing
 import os
 import runpy
+import subprocess
 import sys
 
 import users_dot_env  # noqa: F401
@@ -18,14 +19,16 @@ class WarmPython:
         context.set_forkserver_preload(PACKAGES)
         self.process = context.Process(target=python, args=[args, folder, env, out, err])
         self.process.start()
-        self.pid, self.kill = self.process.pid, self.process.kill
+        self.args, self.pid, self.kill = args, self.process.pid, self.process.kill
 
     def poll(self):
-        return self.wait(0)
+        self.returncode = self.process.exitcode
+        return self.returncode
 
     def wait(self, seconds=None):
         self.process.join(seconds)
-        self.returncode = self.process.exitcode
+        if self.poll() is None:
+            raise subprocess.TimeoutExpired(self.args, seconds)
         return self.returncode
 
 
