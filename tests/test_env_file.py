@@ -3,6 +3,8 @@
 import os
 import runpy
 import shutil
+import sys
+import threading
 from unittest import mock
 
 import httpx
@@ -11,7 +13,7 @@ from dotenv import load_dotenv
 from helpers import ANSWER, ASK, http, says
 from hypothesis import given
 from hypothesis import strategies as st
-from processes import ROOT
+from processes import ROOT, posix_only
 
 from a2a_demo.serving import free_port
 
@@ -27,7 +29,8 @@ def load(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
 
     def load(content=b"", **shell):
-        (tmp_path / ".env").write_bytes(content)
+        if content is not None:
+            (tmp_path / ".env").write_bytes(content)
         with mock.patch.dict(os.environ, shell):
             return runpy.run_path(str(ROOT / "settings.py")) | {"env": dict(os.environ)}
 
@@ -165,25 +168,131 @@ def test_an_early_load_dotenv_does_not_send_the_shells_key(load, tmp_path, saved
         (b"OPENAI_API_KEY=files-key", "", {}, "shells-key"),
         (GATEWAY, "load_dotenv()", {"OPENAI_BASE_URL": OTHER_URL}, "shells-key"),
         (GATEWAY.decode().encode("utf-16"), "", {}, "shells-key"),
+        (NO_KEY + b"OPENAI_API_KEY=shells-key", "", {}, "shells-key"),
+        (GATEWAY, "load_dotenv(override=True)", {}, "gateways-key"),
+        (b"OPENAI_API_KEY=files-key", "", {"OPENAI_API_KEY": ""}, ""),
     ],
 )
-def test_a_program_that_runs_from_another_folder(processes, saved, program, shell, key):
+@pytest.mark.parametrize("has_its_own", [False, True])
+def test_a_program_that_runs_from_another_folder(
+    processes, has_its_own, saved, program, shell, key
+):
+    if has_its_own:
+        (processes.folder / ".env").write_text("A2A_TOKEN=s3cret")
     (mine := processes.folder / "mine").mkdir()
     shutil.copy(ROOT / "settings.py", mine)
     (mine / ".env").write_bytes(saved)
     code = f"from dotenv import load_dotenv\n{program}\nimport settings\nprint(settings.API_KEY)"
     (mine / "app.py").write_text(code)
-    assert processes.run("mine/app.py", OPENAI_API_KEY="shells-key", **shell).out() == key + "\n"
+    assert (
+        processes.run("mine/app.py", **{"OPENAI_API_KEY": "shells-key"} | shell).out() == key + "\n"
+    )
 
 
-def test_uvicorns_env_file_does_not_send_the_shells_key(processes, provider):
+@pytest.mark.parametrize(
+    ("flags", "env"),
+    [
+        (["--env-file", ".env"], {}),
+        (["--env-file", "prod.env"], {}),
+        (["--env-file=prod.env", "--reload"], {}),
+        ([], {"UVICORN_ENV_FILE": "prod.env"}),
+    ],
+)
+def test_uvicorns_env_file_does_not_send_the_shells_key(processes, provider, flags, env):
     provider.script(says(ANSWER))
     saved = f"OPENAI_BASE_URL={provider.url}/v1\nOPENAI_API_KEY=gateways-key"
-    (processes.folder / ".env").write_text(saved)
-    processes.warm = True
-    server = processes.serve("--env-file", ".env", OPENAI_API_KEY="openais-key")
+    (processes.folder / (".env" if ".env" in flags else "prod.env")).write_text(saved)
+    processes.warm = "--reload" not in flags  # that flag starts Python by itself
+    server = processes.serve(*flags, OPENAI_API_KEY="openais-key", **env)
     assert http.post(server.url + "/a2a", json=ASK).status_code == 200
     assert provider.headers[0]["authorization"] == "Bearer gateways-key"
+
+
+@pytest.fixture
+def with_prod(load, tmp_path, monkeypatch):
+    """The settings after `uvicorn --env-file prod.env`, which calls `load_dotenv`."""
+    monkeypatch.setattr(sys, "argv", ["uvicorn", "a2a_server:app", "--env-file", "prod.env"])
+
+    def run(prod, saved=b"", **shell):
+        (tmp_path / "prod.env").write_bytes(prod)
+        with mock.patch.dict(os.environ, shell):
+            load_dotenv("prod.env")
+            return load(saved)
+
+    return run
+
+
+@pytest.mark.parametrize(
+    ("prod", "saved", "key"),
+    [
+        (NO_KEY + b"OPENAI_API_KEY=prods-key", GATEWAY, "prods-key"),
+        (NO_KEY, GATEWAY, "gateways-key"),
+        (NO_KEY, b"OPENAI_API_KEY=openais-key", ""),
+        (b"OPENAI_API_KEY=openais-key", NO_KEY, ""),
+    ],
+)
+@pytest.mark.parametrize("shell", [{}, {"OPENAI_API_KEY": "shells-key"}])
+def test_the_first_file_with_a_key_for_the_server_wins(with_prod, prod, saved, key, shell):
+    loaded = with_prod(prod, saved + b"\nA2A_TOKEN=s3cret", **shell)
+    assert (loaded["BASE_URL"], loaded["API_KEY"], loaded["TOKEN"]) == (URL, key, "s3cret")
+
+
+def test_openais_key_comes_from_the_shell_then_prod_then_dot_env(with_prod):
+    prod, dev = b"OPENAI_API_KEY=prod", b"OPENAI_API_KEY=dev"
+    loads = [
+        with_prod(prod, dev, OPENAI_API_KEY="shell"),
+        with_prod(prod, dev),
+        with_prod(b"", dev),
+    ]
+    assert [loaded["API_KEY"] for loaded in loads] == ["shell", "prod", "dev"]
+
+
+A_PLACE = st.tuples(st.sampled_from([None, URL, OTHER_URL]), st.booleans())
+
+
+@given(st.fixed_dictionaries({"shell": A_PLACE, "prod": A_PLACE, "dev": A_PLACE}))
+def test_no_key_ever_goes_to_another_server(with_prod, places):
+    """Each place may name a server, and may have a key. Its key is its own name."""
+
+    def values(name):
+        url, has_key = places[name]
+        both = {"OPENAI_BASE_URL": url, "OPENAI_API_KEY": name if has_key else None}
+        return {setting: value for setting, value in both.items() if value}
+
+    def file(name):
+        return "".join(f"{setting}={value}\n" for setting, value in values(name).items()).encode()
+
+    loaded = with_prod(file("prod"), file("dev"), **values("shell"))
+    if key := loaded["API_KEY"]:
+        assert loaded["BASE_URL"] == (places[key][0] or loaded["OPENAI_URL"])
+
+
+def test_a_bad_line_in_uvicorns_file_is_named(with_prod, capsys):
+    with pytest.raises(SystemExit, match="2"):
+        with_prod(b"OPENAI_BASE_URL http://gateway/v1\nOPENAI_API_KEY=s3cret")
+    assert "error: cannot read prod.env near line 1" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize("flags", [["--help"], ["--env", "prod.env"], ["--env-file"]])
+def test_another_programs_flags_are_left_to_it(load, tmp_path, monkeypatch, flags):
+    (tmp_path / "prod.env").write_bytes(b"not a setting")
+    monkeypatch.setattr(sys, "argv", ["mine.py", *flags])
+    assert load(GATEWAY)["API_KEY"] == "gateways-key"
+
+
+@posix_only
+def test_a_named_pipe_is_read_once(processes, tmp_path):
+    """Password managers make `.env` a pipe. A second read would wait for ever here."""
+    shutil.copy(ROOT / "settings.py", tmp_path)
+    os.mkfifo(pipe := tmp_path / ".env")
+    threading.Thread(target=pipe.write_text, args=["A2A_TOKEN=s3cret"], daemon=True).start()
+    (tmp_path / "app.py").write_text("import settings; print(settings.TOKEN)")
+    assert processes.run("app.py", "--env-file", ".env").out() == "s3cret\n"
+
+
+def test_a_folder_with_the_name_dot_env_is_ignored(load, tmp_path):
+    (tmp_path / ".env").mkdir()  # some people give their virtual environment that name
+    assert "OPENAI_API_KEY" not in load(None)["env"]
 
 
 def test_a_file_that_notepad_has_renamed(project, tmp_path, capsys):
