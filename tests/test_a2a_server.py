@@ -299,3 +299,10 @@ def test_two_writers_that_call_each_other_stop_after_four_agents(project, model,
     response = http.post(url, json=ASK | {"trace_id": "t-1"})
     assert (response.status_code, response.json()["message"]) == (508, ours.envelope.LOOP)
     assert len(model.requests) == 4
+
+
+def test_the_example_on_the_docs_page_works(serve):
+    url = serve().url
+    described = http.get(url.replace("/a2a", "/openapi.json")).json()
+    [example] = described["components"]["schemas"]["A2AMessage"]["examples"]
+    assert http.post(url, json=example).json()["message"] == ANSWER

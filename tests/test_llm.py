@@ -43,6 +43,9 @@ def asked(llm):
         (says("<|channel|>analysis"), "empty", "raw tag"),
         (says("<｜tool▁calls▁begin｜>"), "empty", "raw tag"),
         (says("[TOOL_CALLS]search"), "empty", "raw tag"),
+        (says("<think>...</think>"), "empty", "no text"),
+        (says("Yes.\n<tool_call>...</tool_call>"), "empty", "raw tag"),
+        (says("Yes <think>Hm...</think> it is."), "empty", "raw tag"),
         (says("Otters ho", "x" * 99), "failed", r"cut off \('x{40}'\)"),
         (says("用户在问首都。</think>巴黎。"), "empty", "raw tag"),
     ],
@@ -61,15 +64,42 @@ def test_a_reply_that_is_no_answer(llm, model, sent, status, why):
         "Qwen prints:\n```\n<|im_start|>\n<think>Hm.</think>\n```",
         "Qwen ends its reasoning with </think>, and opens a call with <tool_call>.",
         "Use `</think>`. " * 3000 + "Done.",
+        "It reasons inside <think>...</think> tags.",
+        "It calls a tool with <tool_call>…</tool_call>",
+        "<think>...</think> is where it reasons.",
+        r"It holds if \(0<|x-a|<\delta\).",
+        "0<|x-a|<δ⇒|f(x)|>M",
+        "For 1<|z|, and y>0, the mean is $<|v|>$.",
     ],
-    ids=["in backticks", "in a code block", "in a sentence", "many times"],
+    ids=lambda text: text[:30],
 )
 def test_an_answer_about_tags_is_whole(llm, model, text):
     model.script(text)
     assert asked(llm).text == text
 
 
-@pytest.mark.parametrize("thinking", ["<think>\nHm.\n</think>\n\n", "<thought>I guess.</thought>"])
+TOKENS = """
+<|im_end|> <|eot_id|> <|reserved_special_token_0|> <|END_OF_TURN_TOKEN|> <|/tool_call|> <|end|>
+<|tool_call> <|channel> <|"|> <|end▁of▁sentence|> <|DSML|function_calls> <｜DSML｜invoke <|fim-pad|>
+"""
+
+
+@pytest.mark.parametrize("token", TOKENS.split())
+def test_a_special_token_is_refused(llm, token):
+    with pytest.raises(llm.A2AError, match="raw tag"):
+        llm.answer_in(AIMessage(f"Otters swim.{token}"))
+
+
+@given(st.lists(st.sampled_from(["0", "|x|", "|x-a|", "|f(x)|", "|z_1|", r"\delta"]), min_size=2))
+def test_a_chain_of_inequalities_is_an_answer(llm, terms):
+    text = f"It holds if ${'<'.join(terms)}$, and $y>0$."
+    assert llm.answer_in(AIMessage(text)) == text
+
+
+@pytest.mark.parametrize(
+    "thinking",
+    ["<think>\nHm.\n</think>\n\n", "<thought>I guess.</thought>", "<think>...</think>\n"],
+)
 def test_thinking_is_removed(llm, model, thinking):
     model.script(thinking + ANSWER)
     assert asked(llm).text == ANSWER
@@ -144,10 +174,11 @@ def test_a_model_that_does_not_answer_in_time(model, project):
     assert len(model.requests) == 3
 
 
-@pytest.mark.parametrize("key", ["finish_reason", "done_reason", "stopReason"])
+@pytest.mark.parametrize("key", ["finish_reason", "done_reason", "stopReason", "stop_reason"])
 def test_each_model_classes_word_for_why_it_stopped(llm, key):
-    """ChatOpenAI, ChatOllama and ChatBedrockConverse each use one of these keys."""
-    llm.check_finished(AIMessage("Otters swim.", response_metadata={key: "END_TURN"}))
+    """ChatOpenAI, ChatOllama, ChatBedrockConverse and ChatBedrock each use one of these keys."""
+    for reason in ("END_TURN", "COMPLETE", "stop_sequence", "TOOL_CALL", None):
+        llm.check_finished(AIMessage("Otters swim.", response_metadata={key: reason}))
     with pytest.raises(llm.A2AError, match="cut off"):
         llm.check_finished(AIMessage("Otters sw", response_metadata={key: "max_tokens"}))
 

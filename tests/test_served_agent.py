@@ -1,11 +1,15 @@
 """checks.py behind `make_app`: a graph that does not use `ask` gets the same checks."""
 
+import operator
+from typing import Annotated, TypedDict
+
 import pytest
 from helpers import ANSWER, ASK, RAW, call, calls, graph_of, http, model_error, says
 from hypothesis import given
 from hypothesis import strategies as st
 from langchain.agents import create_agent, middleware
-from langchain_core.messages import AIMessage
+from langchain_core.messages import AIMessage, HumanMessage, ToolMessage
+from langgraph.checkpoint.memory import InMemorySaver
 from langgraph.graph import START, MessagesState, StateGraph
 from langgraph.prebuilt import create_react_agent
 from langgraph.types import interrupt
@@ -151,3 +155,68 @@ def test_a_graph_that_gives_no_answer(serve, graph):
 def test_text_and_parts_in_one_message_are_all_sent(serve):
     graph = ends_on(AIMessage(["Otters ", {"type": "text", "text": "swim."}]))
     assert serve(lambda _: graph)() == (200, "completed", "Otters swim.")
+
+
+@pytest.fixture
+def with_threads(model, edited_project, host):
+    """Serves a graph behind an envelope that has a `thread_id`. Gives a function that asks it."""
+    ours = edited_project("    sender: str", "    thread_id: str | None = None\n    sender: str")
+
+    def start(build):
+        url = host(ours.a2a_server.make_app(build(ours.llm.model), "mine", "Answers."))
+        return lambda **fields: http.post(url, json=ASK | fields)
+
+    return start
+
+
+def remembers(model, *steps):
+    return create_agent(model, [search], middleware=steps, checkpointer=InMemorySaver())
+
+
+@pytest.mark.parametrize("no_id", [{}, {"thread_id": None}, {"thread_id": ""}])
+def test_callers_with_no_thread_id_share_no_thread(with_threads, model, no_id):
+    ask = with_threads(remembers)
+    assert ask(**no_id).status_code == 502 and model.requests == []
+    assert ask(thread_id="a").status_code == 200
+
+
+def test_other_null_fields_stay_in_the_config(serve):
+    def step(state, config):
+        return {"messages": [AIMessage(str(config["configurable"]["model"]))]}
+
+    assert serve(lambda _: graph_of(step))() == (200, "completed", "None")
+
+
+@pytest.mark.parametrize("steps", [[], [middleware.PIIMiddleware("email")]], ids=["plain", "edits"])
+def test_a_failure_in_an_earlier_turn_does_not_count(with_threads, model, steps):
+    ask = with_threads(lambda model: remembers(model, *steps))
+    model.script(searches(FAILS), "Invented.", ANSWER, searches(FAILS, round=1), "Invented.")
+    codes = [ask(thread_id="a", message="I am me@example.com").status_code for _ in range(3)]
+    assert codes == [502, 200, 502]
+
+
+FAILURE = ToolMessage("down", tool_call_id="1", status="error")
+
+
+def test_nor_does_it_count_in_a_state_that_gives_no_ids(with_threads):
+    class State(TypedDict):
+        messages: Annotated[list, operator.add]
+
+    turns = iter([[FAILURE.model_copy(), AIMessage("Invented.")], ["A note.", AIMessage(ANSWER)]])
+    builder = StateGraph(State).add_node("step", lambda _: {"messages": next(turns)})
+    ask = with_threads(lambda _: builder.add_edge(START, "step").compile(InMemorySaver()))
+    assert [ask(thread_id="a").status_code for _ in range(2)] == [502, 200]
+
+
+def test_a_critics_message_does_not_hide_a_failure(serve):
+    added = [FAILURE.model_copy(), HumanMessage(ASK["message"]), AIMessage("Invented.")]
+    assert serve(lambda _: graph_of(lambda _: {"messages": added}))() == TOOL_FAILED
+
+
+@pytest.mark.parametrize("question", [None, HumanMessage("Why?"), HumanMessage("Why?", id="lost")])
+def test_with_no_question_to_find_all_messages_count(project, question):
+    checks = project().checks
+    with pytest.raises(checks.A2AError, match="a tool failed"):
+        checks.final_answer(
+            {"messages": [FAILURE, HumanMessage("Why?"), AIMessage("So.")]}, question
+        )

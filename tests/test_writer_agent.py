@@ -169,6 +169,11 @@ def test_no_request(writer, model, messages):
         ("{'error': ValueError('password=hunter2')}", "failed"),
         ('{"error":{"code":1}}', "failed"),
         ('{"error": "password=hunter2"}', "failed"),
+        ("HTTPError('401 Client Error')", "failed"),
+        ("Exception('Error 432: 1) upgrade, or :( wait')\n", "failed"),
+        ("TimeoutError()", "failed"),
+        ("""ReadTimeout(ReadTimeoutError("Pool(host='x', port=443): timed out"))""", "failed"),
+        ("aiohttp.ClientError(Key(host='x', proxy=<Proxy at 0x7f>), OSError(111), 2)", "failed"),
     ],
 )
 def test_a_tool_that_fails_without_raising(writer, text, why):
@@ -182,9 +187,21 @@ def test_a_tool_that_fails_without_raising(writer, text, why):
         '{"error": null, "order": 17}',
         '{"error":false,"order":17}',
         "{'error': None, 'sum': Decimal(1)}",
+        "It raises HTTPError('401 Client Error')",
+        "ValueError('x') is what you get from int('x')",
+        "ValueError(str(error)), as in wrap(error)",
+        "Exception(s) are listed in rule (a)",
+        "Decimal('1.5')",
     ],
 )
 def test_a_record_with_no_error_in_it_is_research(writer, model, peer, text):
     model.script(calls(), BRIEF)
     peer.script(envelope(text))
     assert [m.text for m in writer.writer_app.invoke(REQUEST)["messages"][2:]] == [text, BRIEF]
+
+
+@given(st.sampled_from([Exception, KeyError, TimeoutError]), st.text("a (),'<>\n"), st.booleans())
+def test_a_printed_exception_fails_but_a_sentence_about_it_does_not(writer, kind, words, wrapped):
+    printed = repr(RuntimeError(kind(words)) if wrapped else kind(words))
+    assert writer.has_failed(ToolMessage(printed, tool_call_id="1"))
+    assert not writer.has_failed(ToolMessage(f"{printed} is a common error.", tool_call_id="1"))
