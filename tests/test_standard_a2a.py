@@ -3,6 +3,7 @@
 import asyncio
 import json
 import re
+import shutil
 import sys
 
 import httpx
@@ -12,7 +13,20 @@ from a2a.helpers import get_artifact_text, get_message_text, new_text_message
 from a2a.types import CancelTaskRequest, Role, SendMessageRequest, TaskState
 from fastapi import FastAPI, Response
 from fastapi.testclient import TestClient
-from helpers import ANSWER, RAW, graph_of, http, model_error, reply, run_file, says, wait_until
+from helpers import (
+    ANSWER,
+    BRIEF,
+    RAW,
+    call,
+    calls,
+    graph_of,
+    http,
+    model_error,
+    reply,
+    run_file,
+    says,
+    wait_until,
+)
 from langgraph.types import Command
 from lessons import PART_TWO, blocks_in
 from processes import ROOT
@@ -226,6 +240,17 @@ def test_the_script_sends_no_token_to_another_machine(host, script, monkeypatch,
     with pytest.raises(SystemExit, match="The call to the researcher failed"):
         script(f"http://{name}")
     assert seen == [None]
+
+
+def test_the_tool_can_go_in_the_writers_tools(url, model, processes):
+    shutil.copytree(ROOT / "examples", processes.folder / "examples")
+    tools = f"""from examples.standard_a2a_tool import standard_a2a_tool
+TOOLS = [standard_a2a_tool("expert", "{url}", "Answers a question.")]"""
+    code = (ROOT / "writer_agent.py").read_text("utf-8").replace("TOOLS = [call_researcher]", tools)
+    (processes.folder / "writer_agent.py").write_text(code, "utf-8")
+    model.script(calls(call(name="call_expert")), ANSWER, BRIEF)
+    writer = processes.run(shutil.copy(ROOT / "run_writer.py", processes.folder))
+    assert writer.out() == BRIEF + "\n", writer.err()
 
 
 def test_a_slow_agent_and_a_dead_one(url, model, ask):
