@@ -12,6 +12,7 @@ from langchain_core.messages import HumanMessage
 from langgraph.errors import GraphRecursionError
 
 import settings
+from checks import final_answer
 from envelope import A2AError, new_trace_id, with_cause
 from llm import has_model
 from writer_agent import writer_app
@@ -32,12 +33,12 @@ def main() -> int:
     options = {"trace_id": new_trace_id()}  # every call of this run gets the same id
     try:
         result = writer_app.invoke({"messages": [HumanMessage(request)]}, {"configurable": options})
+        brief = final_answer(result)
     except (A2AError, GraphRecursionError) as error:
         first_line = with_cause(error).splitlines()[0]  # LangGraph's error has a second line
         print(f"error: {first_line}", file=sys.stderr)
         return 1
 
-    brief = result["messages"][-1].text
     print(CONTROL_CODES.sub("", brief))
     return 0
 

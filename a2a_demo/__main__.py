@@ -98,7 +98,7 @@ def write(request: str, tap: Tap, unguarded: bool) -> int:
     from a2a_demo.narration import narrate
 
     writer = import_module("a2a_demo.unguarded" if unguarded else "writer_agent")
-    return narrate(writer.writer_app, request, tap)
+    return narrate(writer.writer_app, request, tap, unguarded)
 
 
 if __name__ == "__main__":

@@ -10,15 +10,17 @@ from openai import APIError
 import settings
 from a2a_demo import screen
 from a2a_demo.tap import Tap
+from checks import final_answer
 from envelope import A2AError, new_trace_id, with_cause
 from writer_tools import log
 
 
-def narrate(writer: Any, request: str, tap: Tap) -> int:
+def narrate(writer: Any, request: str, tap: Tap, unguarded: bool) -> int:
     log.addHandler(screen.Notes())
     log.setLevel(logging.INFO)
     try:
         messages = follow(writer, request, tap)
+        brief = messages[-1].text if unguarded else final_answer({"messages": messages})
     except A2AError as error:
         return fail(with_cause(error))
     except APIError as error:  # these last two come from the unguarded writer alone
@@ -30,7 +32,7 @@ def narrate(writer: Any, request: str, tap: Tap) -> int:
     if results and not researched:
         screen.say(screen.shortened(f"The model was told: {results[-1].text}", 140), "yellow")
     name_turn(tap.round + 1, "a brief")
-    screen.brief(messages[-1].text)
+    screen.brief(brief)
     if researched:
         screen.say("Exit code 0", "green", bold=True)
     else:

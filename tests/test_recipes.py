@@ -10,6 +10,7 @@ from collections import Counter
 import pytest
 from fastapi.testclient import TestClient
 from helpers import ASK, BRIEF, call, calls, http, model_error, reply, run_file, says
+from langgraph.checkpoint.memory import InMemorySaver
 from lessons import REQUEST, SAMPLE_BRIEF, blocks_under, section, type_in
 from processes import ROOT
 from providers import Provider, deepseek, error_in_a_list, gemini
@@ -164,6 +165,14 @@ def test_the_chat_checks_before_it_prints(chat, model, turns, why):
     assert printed == [] and why in error and "key-12345" not in error
 
 
+def test_the_chat_goes_on_in_a_thread_with_an_old_failure(chat, model, monkeypatch):
+    kept = InMemorySaver()
+    monkeypatch.setattr("langgraph.checkpoint.memory.InMemorySaver", lambda: kept)
+    model.script(calls(call("{}")), "Invented.", "You are welcome.")
+    assert "a tool failed" in chat("Otters?")[1]
+    assert chat("Thanks.") == (["You are welcome."], None)
+
+
 @pytest.mark.parametrize("imitation", [gemini, deepseek])
 def test_the_chat_sends_a_providers_fields_back(chat, imitation):
     with Provider(imitation) as hosted:
@@ -281,7 +290,10 @@ def test_the_references_call_of_the_writer(processes, stand_in, project, host):
     processes.warm = True
     assert processes.run("-c", code, RESEARCHER_URL=url).out() == SAMPLE_BRIEF + "\n"
     capped = processes.run("-c", code, RESEARCHER_URL=url, OPENAI_MODEL="stand-in-loop")
-    assert capped.out().startswith("5 rounds") and capped.err() == ""
+    assert capped.err().startswith("error: 5 rounds") and (capped.returncode, capped.out()) == (
+        1,
+        "",
+    )
 
 
 def test_langgraph_json_names_both_graphs_and_leaves_the_dot_env_to_us(project):

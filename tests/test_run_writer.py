@@ -2,12 +2,15 @@
 
 import io
 import re
+import shutil
 import signal
 import sys
 from contextlib import redirect_stdout
 
 import pytest
-from helpers import ANSWER, BRIEF, calls, envelope, model_error, wait_until
+from fastapi.testclient import TestClient
+from helpers import ANSWER, BRIEF, calls, envelope, model_error, run_file, wait_until
+from lessons import blocks_under, section, type_in
 from processes import ROOT, posix_only
 
 COMMAND = ROOT / "run_writer.py"
@@ -97,3 +100,33 @@ def test_ctrl_c_does_not_wait_for_a_call(processes, model, peer):
     wait_until(lambda: peer.requests)
     writer.send_signal(signal.SIGINT)
     assert writer.wait(20) == 130 and "Traceback" not in writer.err()
+
+
+NO_EDGE = ('builder.add_edge("tools", "writer")', "")
+ONLY_TEXT = ('return {"messages": [reply]}', 'return {"messages": [reply.content]}')
+[REFERENCES_PROGRAM] = blocks_under("docs/reference.md", "The graphs", "python")
+
+
+@pytest.mark.parametrize("slip", [NO_EDGE, ONLY_TEXT], ids=["no edge", "only text"])
+@pytest.mark.parametrize(
+    "program",
+    [["run_writer.py"], ["-m", "examples.tracing"], ["-m", "a2a_demo"], ["-c", REFERENCES_PROGRAM]],
+    ids=["the command", "tracing", "the demo", "the reference"],
+)
+def test_a_graph_that_ends_on_no_brief(processes, edited_project, model, peer, slip, program):
+    edited_project(*slip)
+    for name in ("a2a_demo", "examples"):
+        shutil.copytree(ROOT / name, processes.folder / name)
+    model.script(calls(), ANSWER)
+    processes.warm = True
+    ran = processes.run(*program, RESEARCHER_URL=peer.url, OTEL_SDK_DISABLED="true")
+    assert (ran.returncode, ran.out()) == (1, "") and "Traceback" not in ran.err()
+    assert "error: the graph gave no answer" in ran.err().splitlines()
+
+
+def test_nor_does_the_web_app_send_the_research_as_a_brief(edited_project, model, tmp_path):
+    ours = edited_project(*NO_EDGE)
+    type_in(tmp_path, section("docs/recipes.md", "The writer inside"))
+    model.script(calls())
+    sent = TestClient(run_file("my_app.py", ours)["app"]).post("/brief?topic=otters")
+    assert (sent.status_code, sent.json()) == (502, {"detail": "the graph gave no answer"})
