@@ -42,8 +42,10 @@ def main() -> None:
 
 
 def write(files: dict[str, str], folder: Path, overwrite: bool) -> list[str]:
-    if (folder / ".env").exists():
-        files.pop(".env", None)  # the learner's own may hold a key
+    needs_ignore_file = ".gitignore" in files
+    for name in (".env", ".gitignore"):  # we never replace the learner's own
+        if (folder / name).exists():
+            files.pop(name, None)
 
     differ = [name for name, code in files.items() if holds_other_text(folder / name, code)]
     if differ and not overwrite:
@@ -53,7 +55,16 @@ def write(files: dict[str, str], folder: Path, overwrite: bool) -> list[str]:
     folder.mkdir(parents=True, exist_ok=True)
     for name, code in files.items():
         (folder / name).write_text(code, "utf-8")
+    if needs_ignore_file:
+        ignore_dot_env(folder / ".gitignore")
     return list(files)
+
+
+def ignore_dot_env(ignore_file: Path) -> None:
+    """The learner's own ignore file may lack that line."""
+    text = ignore_file.read_bytes()
+    if b".env" not in text.splitlines():
+        ignore_file.write_bytes(text + b"\n.env\n")
 
 
 def holds_other_text(path: Path, code: str) -> bool:

@@ -2,6 +2,7 @@
 
 import os
 import shutil
+import subprocess
 import sysconfig
 from contextlib import contextmanager
 
@@ -31,7 +32,14 @@ needs_bash_and_git = pytest.mark.skipif(
 @contextmanager
 def terminal_in_a_clone(folder):
     shutil.copytree(ROOT / "a2a_demo", folder / "a2a_demo", ignore=shutil.ignore_patterns("*.pyc"))
-    for name in ("*.py", "pyproject.toml", "requirements.txt", "README.md", "LICENSE"):
+    for name in (
+        "*.py",
+        "pyproject.toml",
+        "requirements.txt",
+        "README.md",
+        "LICENSE",
+        ".gitignore",
+    ):
         for path in ROOT.glob(name):
             shutil.copy(path, folder)
 
@@ -44,3 +52,9 @@ def terminal_in_a_clone(folder):
 def in_bash(terminal, commands):
     done = terminal.run("-ec", commands, program="bash", together=True)
     assert done.returncode == 0, done.out()
+
+
+def staged_in(folder):
+    """What `git add .` would store, if you had no settings for git."""
+    commands = "git init --quiet; git -c core.excludesFile=/dev/null add .; git ls-files"
+    return subprocess.check_output(["bash", "-ec", commands], cwd=folder, text=True).split()

@@ -92,6 +92,7 @@ class Learner:
         processes.warm = True
         processes.env |= {"PYTHONPATH": "", "PYTHONUNBUFFERED": "1", "PYTHONDONTWRITEBYTECODE": "1"}
         project = {name: self.with_my_ports(code) for name, code in files_in(ROOT).items()}
+        project[".gitignore"] = (ROOT / ".gitignore").read_text("utf-8")
         tutorial.write(project, processes.folder / "langgraph-a2a-tutorial", overwrite=False)
 
     def follow(self, page):

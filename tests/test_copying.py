@@ -4,7 +4,7 @@ import os
 import re
 
 import pytest
-from cloning import OFFLINE, in_bash, needs_bash_and_git, terminal_in_a_clone
+from cloning import OFFLINE, in_bash, needs_bash_and_git, staged_in, terminal_in_a_clone
 from lessons import TRUE, blocks_under, shows
 from processes import listening
 
@@ -26,6 +26,10 @@ def test_the_readmes_copy_commands_give_a_brief(clone):
     in_bash(clone, set_up)
     ports = {"8000": str(free_port()), "8001": str(free_port())}
     (clone.folder.parent / "my-prototype/.env").write_text(dot_env.replace("8001", ports["8001"]))
+    for name in ("prod.env", ".env.local"):
+        (clone.folder.parent / "my-prototype" / name).touch()
+    others = [name for name in staged_in(clone.folder.parent / "my-prototype") if ".py" not in name]
+    assert others == [".gitignore", "requirements.txt"]
     clone.env["RESEARCHER_URL"] = f"http://127.0.0.1:{ports['8000']}/a2a"
 
     def start(command):

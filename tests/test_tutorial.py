@@ -6,6 +6,7 @@ import sys
 from itertools import pairwise
 
 import pytest
+from cloning import needs_bash_and_git, staged_in
 from helpers import BRIEF, call, calls, envelope, reply, says
 from lessons import PART_TWO, TUTORIAL, Learner, PowerShellLearner, blocks_in, files_in
 from processes import ROOT
@@ -70,7 +71,7 @@ def test_part_two_has_few_edits_and_they_are_the_projects_own_code():
 
     before, after = tutorial.files_after(6), tutorial.files_after(15)
     recipes, others = (ROOT / "docs/recipes.md").read_text("utf-8"), []
-    for name in after.keys() - {".env"}:
+    for name in after.keys() - {".env", ".gitignore"}:
         sources = (files_in(ROOT).get(name, "") + recipes + before.get(name, "")).splitlines()
         lines = [line for line in after[name].splitlines() if "import " not in line]
         others += [line.strip() for line in lines if not any(is_in(line, s) for s in sources)]
@@ -183,3 +184,19 @@ def test_the_command_goes_on_through_part_two_and_keeps_a_dot_env(command, tmp_p
     command(tmp_path, "--step", 15, "--overwrite")
     assert files_in(tmp_path) == typed(tmp_path / "typed", 15)
     assert (tmp_path / ".env").read_text() == "OPENAI_API_KEY=mine"
+
+
+def test_the_ignore_file_comes_before_the_dot_env():
+    assert PART_TWO.index("/.gitignore .\n") < PART_TWO.index("**New file `.env`**")
+
+
+@needs_bash_and_git
+@pytest.mark.parametrize("own", [None, "notes", ".env.example\r\n", "notes\n.env\n"])
+def test_git_ignores_the_commands_dot_env(command, tmp_path, own):
+    if own:
+        (tmp_path / ".gitignore").write_bytes(own.encode())
+    command(tmp_path, "--step", 7)
+    command(tmp_path, "--step", 8, "--overwrite")
+    staged, ignored = staged_in(tmp_path), (tmp_path / ".gitignore").read_bytes().decode()
+    assert "settings.py" in staged and ".env" not in staged
+    assert ignored.startswith(own or "") and ignored.split().count(".env") == 1
