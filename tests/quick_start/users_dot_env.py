@@ -10,7 +10,8 @@ SETTINGS = str(PROJECT / "settings.py")
 
 
 def keep_away(event, args):
-    if event == "open" and str(args[0]).endswith(".env"):
+    # `os.open` has no mode. pytest uses it to clean up, with names that are relative to elsewhere.
+    if event == "open" and args[1] and str(args[0]).endswith(".env"):
         if Path(os.path.abspath(args[0])).parent in YOUR_FOLDERS:
             raise PermissionError("a test may not open your .env")
     elif event == "exec" and getattr(args[0], "co_filename", None) == SETTINGS:
