@@ -267,6 +267,14 @@ def test_no_key_ever_goes_to_another_server(with_prod, places):
         assert loaded["BASE_URL"] == (places[key][0] or loaded["OPENAI_URL"])
 
 
+@pytest.mark.parametrize("key", ["prods-key", ""])
+def test_a_loader_of_your_own_that_overrides_the_shell(load, tmp_path, key):
+    (tmp_path / "prod.env").write_bytes(NO_KEY + f"OPENAI_API_KEY={key}".encode())
+    with mock.patch.dict(os.environ, OPENAI_API_KEY="shells-key"):
+        load_dotenv("prod.env", override=True)
+        assert load(b"OPENAI_API_KEY=openais-key")["API_KEY"] == key
+
+
 def test_a_bad_line_in_uvicorns_file_is_named(with_prod, capsys):
     with pytest.raises(SystemExit, match="2"):
         with_prod(b"OPENAI_BASE_URL http://gateway/v1\nOPENAI_API_KEY=s3cret")

@@ -3,6 +3,7 @@
 import io
 import json
 import re
+import shlex
 import shutil
 import sys
 from collections import Counter
@@ -11,13 +12,14 @@ import pytest
 from fastapi.testclient import TestClient
 from helpers import ASK, BRIEF, call, calls, http, model_error, reply, run_file, says
 from langgraph.checkpoint.memory import InMemorySaver
-from lessons import REQUEST, SAMPLE_BRIEF, blocks_under, section, type_in
+from lessons import REQUEST, SAMPLE_BRIEF, blocks_under, section, shows, type_in
 from processes import ROOT
 from providers import Provider, deepseek, error_in_a_list, gemini
 
 from a2a_demo.serving import free_port
 
-PORTS = {"critic_server": 8002, "team_server": 8004, "writer_server": 8005}
+PORTS = {"critic_server": 8002, "team_server": 8004, "writer_server": 8005, "shop_server": 8006}
+SHOP, MEMORY = "Serve a `create_agent`", "Memory across calls"
 
 
 @pytest.fixture
@@ -86,7 +88,7 @@ def test_the_recipes_can_be_stacked(follow, tmp_path, order):
     (tmp_path / "notes/langgraph.md").write_text("We chose it in May.")
     page = (ROOT / "docs/recipes.md").read_text("utf-8")
     headings = [h for h in re.findall(r"(?m)^## (.*)", page) if h != "Another model class"]
-    mine = follow(*order(headings), "An agent that you can do without", others=PORTS)
+    mine = follow(*order(headings), "An agent that you can do without", MEMORY, others=PORTS)
 
     config = {"configurable": {"region": "eu"}}
     result = mine.writer_agent.writer_app.invoke({"messages": [REQUEST]}, config)
@@ -181,6 +183,45 @@ def test_the_chat_sends_a_providers_fields_back(chat, imitation):
     assert outcome == ([BRIEF, "Shorter."], None)
 
 
+def test_a_served_create_agent(follow, capsys):
+    url = follow(SHOP, researcher="shop_server").url
+    [command], [output] = (blocks_under("docs/recipes.md", SHOP, kind) for kind in ("sh", "text"))
+    exec(shlex.split(command)[-1].replace("http://127.0.0.1:8006/a2a", url))
+    assert shows(capsys.readouterr().out, output)
+    nothing = http.post(url, json=ASK | {"message": "Order 5?"})
+    assert (nothing.status_code, nothing.json()["message"]) == (200, "There is no such order.")
+
+
+def test_threads_stay_apart_need_an_id_and_go_on_after_a_failure(follow, caplog):
+    url = follow(SHOP, MEMORY, researcher="shop_server").url
+    table = section("docs/recipes.md", MEMORY)
+    rows = re.findall(r"(?m)^\| (?:`(\w)`|Leave it out) \| `(.*?)` \| `(.*?)`", table)
+    turns = [{"message": asked} | ({"thread_id": id} if id else {}) for id, asked, _ in rows]
+    replies = [http.post(url, json=ASK | turn) for turn in turns]
+    assert [each.json()["message"] for each in replies] == [answer for *_, answer in rows]
+    assert [each.status_code for each in replies] == [200, 200, 502, 200, 502]
+    assert "KeyError: 'thread_id'" in caplog.text
+
+
+def order(number):
+    return call(json.dumps({"query": str(number)}), "find_order", f"call_{number}")
+
+
+@pytest.mark.parametrize("imitation", [gemini, deepseek])
+def test_a_thread_goes_on_after_one_of_two_calls_failed(follow, imitation):
+    with Provider(imitation) as hosted:
+        hosted.script(calls(order(17), order(13)), "Hello.", "Bye.")
+        url = follow(SHOP, MEMORY, researcher="shop_server", OPENAI_BASE_URL=hosted.url + "/v1").url
+        codes = [http.post(url, json=ASK | {"thread_id": "a"}).status_code for _ in range(3)]
+    assert codes == [502, 200, 200] and hosted.refused == []
+
+
+def test_the_shop_has_a_cap(follow, model, caplog):
+    model.script(lambda _: calls(order(len(model.requests))))
+    assert http.post(follow(SHOP, researcher="shop_server").url, json=ASK).status_code == 502
+    assert len(model.requests) == 6 and "Recursion limit of 12" in caplog.text
+
+
 def test_a_structured_answer(follow):
     mine = follow("A structured answer", researcher="findings_server")
     answer, brief = texts(mine)
@@ -196,7 +237,8 @@ def test_a_structured_answer_that_is_no_answer(follow, model, sent):
 
 
 @pytest.mark.parametrize(
-    ("heading", "server"), [("A second agent", "critic_server"), ("A struct", "findings_server")]
+    ("heading", "server"),
+    [("A second agent", "critic_server"), (SHOP, "shop_server"), ("A struct", "findings_server")],
 )
 def test_a_new_server_uses_the_callers_model(follow, model, heading, server):
     model.script('{"answer": "Yes."}')
