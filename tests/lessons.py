@@ -20,6 +20,7 @@ PART_TWO = (ROOT / "docs/tutorial-part-2.md").read_text("utf-8")
 REQUEST = "Write a brief on LangGraph."  # the README's, and what the stand-in makes of it
 SAMPLE_BRIEF = "LangGraph runs agents as graphs. Its steps share one state."
 TRUE = "With A2A, separate agents share work."  # how the default request's brief starts
+GOOD_RUN = re.compile(r"\*\*Check:\*\* `(.*?)` still ends with `(.*?)`")
 WRITERS_FILES = {"writer_tools.py", "writer_agent.py", "run_writer.py", "test_writer.py"}
 SHELL_SETTINGS = {
     "PATH": os.pathsep.join([sysconfig.get_path("scripts"), os.environ["PATH"]]),
@@ -97,6 +98,7 @@ class Learner:
 
     def follow(self, page):
         page = self.with_my_ports(page).replace("cp ../", "cp ./")
+        page = GOOD_RUN.sub(r"```sh\n\1```\n```text\n...\n\2```", page)
         look_at, blocks = None, iter(blocks_in(page))
         for kind, text in blocks:
             if kind == "stop":

@@ -8,12 +8,16 @@ from helpers import ANSWER, ASK, RAW, call, calls, graph_of, http, model_error, 
 from hypothesis import given
 from hypothesis import strategies as st
 from langchain.agents import create_agent, middleware
+from langchain.agents.structured_output import ToolStrategy
+from langchain.tools import ToolRuntime, tool
 from langchain_core.messages import AIMessage, HumanMessage, ToolMessage
 from langgraph.checkpoint.memory import InMemorySaver
+from langgraph.config import get_config
 from langgraph.graph import START, MessagesState, StateGraph
 from langgraph.prebuilt import create_react_agent
 from langgraph.types import interrupt
 from providers import error_in_a_list, output_message, response
+from pydantic import BaseModel
 
 WORKS, FAILS, WRONG_ARGUMENTS = '{"query": "otters"}', '{"query": "owls"}', '{"q": "private"}'
 TOOL_FAILED = (502, "failed", "a tool failed: the cause is in our log")
@@ -220,3 +224,32 @@ def test_with_no_question_to_find_all_messages_count(project, question):
         checks.final_answer(
             {"messages": [FAILURE, HumanMessage("Why?"), AIMessage("So.")]}, question
         )
+
+
+class Found(BaseModel):
+    query: str
+
+
+@pytest.mark.parametrize(
+    ("options", "called", "why"),
+    [
+        ({"middleware": [middleware.wrap_model_call(lambda r, go: go(r))]}, "search", "failed"),
+        ({"middleware": [middleware.wrap_tool_call(lambda r, go: go(r))]}, "search", "failed"),
+        ({"tools": [tool(search, return_direct=True)]}, "search", "gave no answer"),
+        ({"response_format": ToolStrategy(Found)}, "Found", "gave no answer"),
+    ],
+)
+def test_what_the_recipe_says_cannot_be_served(serve, model, options, called, why):
+    model.script(calls(call(WORKS, called)), ANSWER)
+    ask = serve(lambda model: create_agent(model, **{"tools": [search]} | options))
+    assert ask()[2].startswith(f"the graph {why}")
+
+
+def test_a_tool_finds_the_envelopes_fields_in_the_config(serve, model):
+    def who(runtime: ToolRuntime) -> str:
+        """Say who asks."""
+        return f"{get_config()['configurable']['sender']}, {runtime.context}"
+
+    model.script(calls(call("{}", "who")), ANSWER)
+    serve(lambda model: create_agent(model, [who]))()
+    assert model.requests[1]["messages"][-1]["content"] == "test, None"

@@ -2,9 +2,10 @@
 
 import re
 import shutil
+import signal
 
 import pytest
-from helpers import Scripted, reply, wait_until
+from helpers import ASK, BRIEF, Scripted, calls, reply, wait_until
 from lessons import SHELL_SETTINGS, TRUE, files_in, section
 from processes import ROOT, listening, posix_only
 
@@ -25,12 +26,12 @@ def advice_for(output):
 
 @pytest.fixture
 def learner(processes, stand_in):
-    """Writes the files after a step, with one slip in the server. Gives a free port for it."""
+    """Writes the files after a step, with one slip in a file. Gives a free port for the server."""
 
-    def start(step, right="", wrong=""):
+    def start(step, right="", wrong="", file="a2a_server.py"):
         files, port = tutorial.files_after(step), free_port()
-        assert right in files["a2a_server.py"]
-        files["a2a_server.py"] = files["a2a_server.py"].replace(right, wrong)
+        assert right in files[file]
+        files[file] = files[file].replace(right, wrong)
         tutorial.write(files, processes.folder, overwrite=True)
         processes.env |= {"PYTHONPATH": "", "RESEARCHER_URL": f"http://127.0.0.1:{port}/a2a"}
         processes.warm = True
@@ -68,9 +69,7 @@ def test_a_typo_in_a_server_that_reloads(learner, processes):
 
 
 def test_a_server_that_does_not_answer_in_part_one(learner, processes, peer):
-    learner(6)
-    tool = processes.folder / "writer_tools.py"
-    tool.write_text(tool.read_text("utf-8").replace("timeout=60", "timeout=0.5"), "utf-8")
+    learner(6, "timeout=60", "timeout=0.5", "writer_tools.py")
     peer.script(peer.hang)
     writer = processes.run("run_writer.py", RESEARCHER_URL=peer.url)
     assert "end of terminal 2" in advice_for(writer.err())
@@ -88,6 +87,51 @@ def test_no_await(learner, processes):
     server = listening(processes.start("-m", "uvicorn", "a2a_server:app", "--port", port), port)
     assert "in the server's terminal" in advice_for(processes.run("run_writer.py").err())
     assert "`await`" in advice_for(re.search("TypeError.*", server.err())[0])
+
+
+def test_no_edge_from_the_tools(learner, processes, project, host):
+    learner(5, 'builder.add_edge("tools", "writer")', "", "writer_agent.py")
+    writer = processes.run("run_writer.py", RESEARCHER_URL=host(project().a2a_server.app))
+    assert 'add_edge("tools", "writer")' in advice_for(writer.out())
+
+
+def test_a_misspelt_source(learner, processes, model, peer):
+    learner(15, '["call_researcher"]', '["call_reseacher"]', "writer_agent.py")
+    model.script(calls(), BRIEF)
+    writer = processes.run("run_writer.py", RESEARCHER_URL=peer.url)
+    assert "spelling in `SOURCES`" in advice_for(writer.err())
+
+
+def test_the_critic_in_the_wrong_folder(processes):
+    server = processes.start(
+        "-m", "uvicorn", "critic_server:app", "--port", free_port(), "--reload"
+    )
+    wait_until(lambda: "ERROR" in server.err())
+    assert "first press Ctrl-C" in advice_for(server.err()) and server.poll() is None
+
+
+@pytest.mark.parametrize(
+    ("name", "value"),
+    [("SSL_CERT_FILE", "gone.pem"), ("NO_PROXY", "::1/128"), ("ALL_PROXY", "socks://127.0.0.1:1")],
+)
+def test_a_variable_that_httpx_cannot_use(learner, processes, name, value):
+    learner(6)
+    seen = processes.run("run_writer.py", **{name: value}).err()
+    assert "#ports-and-proxies" in advice_for(seen)
+    rows = section("docs/troubleshooting.md", "Ports and proxies").splitlines()
+    words = re.search("load_verify_locations|Invalid port|Unknown scheme", seen[-400:])[0]
+    assert [name in row for row in rows if words in row] == [True]
+
+
+@posix_only
+def test_ctrl_c_while_the_model_is_stuck(processes, model):
+    model.script(model.hang)
+    server = processes.serve()
+    processes.start("-c", f"import httpx; httpx.post('{server.url}/a2a', json={ASK}, timeout=60)")
+    wait_until(lambda: model.requests)
+    server.send_signal(signal.SIGINT)
+    wait_until(lambda: "CTRL+C to force quit" in server.err())
+    assert "Press Ctrl-C again" in advice_for(server.err())
 
 
 def test_running_the_servers_file(learner, processes):

@@ -8,7 +8,7 @@ from itertools import pairwise
 import pytest
 from cloning import needs_bash_and_git, staged_in
 from helpers import BRIEF, call, calls, envelope, reply, says
-from lessons import PART_TWO, TUTORIAL, Learner, PowerShellLearner, blocks_in, files_in
+from lessons import GOOD_RUN, PART_TWO, TUTORIAL, Learner, PowerShellLearner, blocks_in, files_in
 from processes import ROOT
 
 from a2a_demo import tutorial
@@ -96,6 +96,14 @@ def test_each_command_that_powershell_cannot_run_has_a_form_for_it():
             assert next_kind == "powershell", command
             for name, value in re.findall(r"\b([A-Z0-9_]+)=(\S+) ", command):
                 assert f'$env:{name} = "{value}"' in form and f"$env:{name} = $null" in form
+
+
+def test_each_step_that_edits_a_running_writer_ends_with_a_good_run():
+    """If it did not, a slip there could stay hidden until the end."""
+    steps = re.findall(r"(?ms)^## Step \d+:(.*?)(?=^## )", TUTORIAL + PART_TWO)
+    for step in steps[5:15]:  # from step 6 to step 15. Step 16 only adds a test
+        after_the_edits = step[list(EDIT.finditer(step))[-1].end() :]
+        assert GOOD_RUN.search(after_the_edits) or "Brief: With A2A" in after_the_edits, step[:40]
 
 
 def test_each_step_ends_with_one_question():
