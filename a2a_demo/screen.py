@@ -11,7 +11,7 @@ from textwrap import fill
 from typing import Any
 from unicodedata import east_asian_width
 
-import click  # uvicorn installs it
+import click
 
 WIDTH = 79  # some terminals add an empty row after a full one
 UNSAFE = re.compile(r"[\x00-\x1f\x7f-\x9f\ud800-\udfff]")  # control codes, and half of an emoji

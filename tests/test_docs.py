@@ -32,8 +32,10 @@ def test_the_readmes_sizes_are_right_to_a_tenth():
 
 
 def test_requirements_names_what_the_project_imports():
-    code = "".join(path.read_text("utf-8") for path in ROOT.glob("*.py"))
+    files = [*ROOT.glob("*.py"), *ROOT.glob("a2a_demo/*.py")]
+    code = "".join(path.read_text("utf-8") for path in files)
     imported = set(re.findall(r"(?m)^(?:from|import) (\w+)", code)) - sys.stdlib_module_names
+    imported.remove("a2a_demo")
     packages = {name.replace("_", "-") for name in imported if not (ROOT / f"{name}.py").exists()}
     named = (ROOT / "requirements.txt").read_text("utf-8")
     assert len(packages) > 5 and [name for name in packages if f"{name}>=" not in named] == []
