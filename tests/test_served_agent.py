@@ -202,7 +202,7 @@ def test_a_failure_in_an_earlier_turn_does_not_count(with_threads, model, steps)
 FAILURE = ToolMessage("down", tool_call_id="1", status="error")
 
 
-def test_nor_does_it_count_in_a_state_that_gives_no_ids(with_threads):
+def test_nor_does_it_count_in_a_state_with_another_reducer(with_threads):
     class State(TypedDict):
         messages: Annotated[list, operator.add]
 
@@ -219,10 +219,10 @@ def test_a_critics_message_does_not_hide_a_failure(serve):
 
 @pytest.mark.parametrize("question", [None, HumanMessage("Why?"), HumanMessage("Why?", id="lost")])
 def test_with_no_question_to_find_all_messages_count(project, question):
-    checks = project().checks
+    checks, failure = project().checks, FAILURE.model_copy(update={"id": "1"})
     with pytest.raises(checks.A2AError, match="a tool failed"):
         checks.final_answer(
-            {"messages": [FAILURE, HumanMessage("Why?"), AIMessage("So.")]}, question
+            {"messages": [failure, HumanMessage("Why?"), AIMessage("So.")]}, question
         )
 
 
