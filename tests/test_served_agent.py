@@ -217,13 +217,11 @@ def test_a_critics_message_does_not_hide_a_failure(serve):
     assert serve(lambda _: graph_of(lambda _: {"messages": added}))() == TOOL_FAILED
 
 
-@pytest.mark.parametrize("question", [None, HumanMessage("Why?"), HumanMessage("Why?", id="lost")])
+@pytest.mark.parametrize("question", [None, HumanMessage("Why?"), HumanMessage("Why?", id=None)])
 def test_with_no_question_to_find_all_messages_count(project, question):
-    checks, failure = project().checks, FAILURE.model_copy(update={"id": "1"})
+    checks, messages = project().checks, [FAILURE, HumanMessage("Why?", id=None), AIMessage("So.")]
     with pytest.raises(checks.A2AError, match="a tool failed"):
-        checks.final_answer(
-            {"messages": [failure, HumanMessage("Why?"), AIMessage("So.")]}, question
-        )
+        checks.final_answer({"messages": messages}, question)
 
 
 class Found(BaseModel):
