@@ -95,6 +95,19 @@ def test_no_edge_from_the_tools(learner, processes, project, host):
     assert 'add_edge("tools", "writer")' in advice_for(writer.out())
 
 
+@pytest.mark.parametrize(
+    ("right", "wrong", "file", "fix"),
+    [
+        ("        return message\n", "", "envelope.py", "`return message`"),
+        ('post("/a2a")', 'post("/a2")', "a2a_server.py", "end in `/a2a`"),
+    ],
+)
+def test_a_request_that_the_server_refuses(learner, processes, right, wrong, file, fix):
+    port = learner(6, right, wrong, file)
+    listening(processes.start("-m", "uvicorn", "a2a_server:app", "--port", port), port)
+    assert fix in advice_for(processes.run("run_writer.py").err())
+
+
 def test_a_misspelt_source(learner, processes, model, peer):
     learner(15, '["call_researcher"]', '["call_reseacher"]', "writer_agent.py")
     model.script(calls(), BRIEF)
