@@ -2,17 +2,26 @@
 
 import gc
 import os
-from contextlib import ExitStack
+import shutil
+from contextlib import ExitStack, suppress
 from unittest import mock
 
 import isolation  # noqa: F401
 import pytest
-from helpers import ANSWER, Model, Scripted, envelope, import_from, serve_app
+from helpers import ANSWER, Model, Scripted, StandIn, envelope, import_from, serve_app
 from hypothesis import HealthCheck, settings
+from lessons import PORTS, section, type_in
 from processes import ROOT, Processes
 
-from a2a_demo.model import respond
-from a2a_demo.serving import serve_in_background
+from a2a_demo.serving import free_port
+
+with suppress(ImportError):  # Windows has no such limit
+    import resource
+
+    # macOS starts with 256 open files, and a test of many calls at once needs more.
+    soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+    if 0 < soft < 4096:
+        resource.setrlimit(resource.RLIMIT_NOFILE, (hard if 0 < hard < 4096 else 4096, hard))
 
 gc.freeze()  # or each collection walks all of LangGraph again
 settings.register_profile(
@@ -36,8 +45,9 @@ def model(monkeypatch):
 
 @pytest.fixture
 def stand_in(monkeypatch):
-    monkeypatch.setenv("OPENAI_BASE_URL", url := serve_in_background(respond) + "/v1")
-    return url
+    with StandIn() as server:
+        monkeypatch.setenv("OPENAI_BASE_URL", server.url + "/v1")
+        yield server.url + "/v1"
 
 
 @pytest.fixture
@@ -88,3 +98,27 @@ def edited_project(project, tmp_path, peer):
         return project(tmp_path, RESEARCHER_URL=peer.url)
 
     return load
+
+
+@pytest.fixture
+def follow(tmp_path, project, host, stand_in):
+    """Makes a recipe's edits in a copy, and starts its servers. Gives the copy's modules."""
+
+    def follow(*headings, researcher="a2a_server", others=(), maker="Ollama", **env):
+        for path in ROOT.glob("*.py"):
+            shutil.copy(path, tmp_path)
+        ports = {name: free_port() for name in PORTS}
+        recipe = "".join(section("docs/recipes.md", heading) for heading in headings)
+        for name, port in ports.items():
+            recipe = recipe.replace(f":{PORTS[name]}", f":{port}")
+        type_in(tmp_path, recipe.replace("Ollama", maker).replace("ollama", maker.lower()))
+
+        if (tmp_path / "chat.py").exists():  # an import would start the chat
+            (tmp_path / "chat.py").rename(tmp_path / "chat")
+        port = free_port()
+        mine = project(tmp_path, RESEARCHER_URL=f"http://127.0.0.1:{port}/a2a", **env)
+        mine.url = host(getattr(mine, researcher).app, port)
+        mine.urls = {name: host(getattr(mine, name).app, ports[name]) for name in others}
+        return mine
+
+    return follow

@@ -15,7 +15,7 @@ import httpx
 import uvicorn
 from langgraph.graph import START, MessagesState, StateGraph
 
-from a2a_demo.model import completion, history_fault
+from a2a_demo.model import completion, history_fault, respond
 from a2a_demo.serving import JSON, make_server
 
 ANSWER = "Otters hold hands while they sleep."
@@ -105,6 +105,10 @@ class Model(Scripted):
             return model_error(400, message=fault)
         step = super().answer(request)
         return says(step) if isinstance(step, str) else step
+
+
+class StandIn(Scripted):
+    respond = staticmethod(respond)
 
 
 def request_fault(path, request):
