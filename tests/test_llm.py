@@ -7,6 +7,8 @@ from hypothesis import strategies as st
 from langchain_core.messages import AIMessage, HumanMessage, SystemMessage
 from providers import error_in_a_list
 
+BLOCKED = "content_filter: PROHIBITED_CONTENT"  # Gemini's words
+
 
 @pytest.fixture
 def llm(model, project):
@@ -28,6 +30,11 @@ def asked(llm):
         (says("Otters ho", "insufficient_system_resource"), "failed", "cut off"),
         (says(None, "length", tool_calls=[call()]), "failed", "cut off"),
         (says("No.", "content_filter"), "rejected", "declined"),
+        (says("Otters ho", BLOCKED), "rejected", "declined"),
+        (reply({"choices": [{"index": 0, "finish_reason": BLOCKED}]}), "rejected", "declined"),
+        (reply({"choices": [{"index": 0, "finish_reason": "stop"}]}), "empty", "no text"),
+        (says("<think></think><think></think>"), "empty", "no text"),
+        (says("<think></think>\n<think>Hm, I wonder"), "empty", "raw tag"),
         (says(None, refusal="No."), "rejected", "declined"),
         (says("Let me look.", "tool_calls"), "empty", "call is broken"),
         (calls(call(), call("{not json", id="call_2")), "empty", "call is broken"),
@@ -100,8 +107,9 @@ def test_a_chain_of_inequalities_is_an_answer(llm, terms):
     "thinking",
     ["<think>\nHm.\n</think>\n\n", "<thought>I guess.</thought>", "<think>...</think>\n"],
 )
-def test_thinking_is_removed(llm, model, thinking):
-    model.script(thinking + ANSWER)
+@pytest.mark.parametrize("before", ["", "<think></think>" * 2, "<think>\n\n</think>\n\n"])
+def test_thinking_is_removed(llm, model, before, thinking):
+    model.script(before + thinking + ANSWER)
     assert asked(llm).text == ANSWER
 
 

@@ -49,6 +49,7 @@ def test_a_brief_by_invoke_and_by_ainvoke(writer, model):
         ([calls(), "{'name': 'call_researcher', 'arguments': {'query': 'x'}}"], "printed a", 1),
         ([calls(), 'call_researcher {"query": "more"}'], "printed a call", 1),
         ([calls(), '{"name": "web_search", "arguments": {"q": "x"}}'], "printed a call", 1),
+        ([calls(), '{"name": "web_search", "parameters": {"q": "x"}}'], "printed a call", 1),
         ([calls(), 'default_api.call_researcher(query="more")'], "printed a call", 1),
         ([calls(), "Action: call_researcher"], "printed a call", 1),
         ([calls(), '{"query": "more"}'], "printed a call", 1),
@@ -205,3 +206,11 @@ def test_a_printed_exception_fails_but_a_sentence_about_it_does_not(writer, kind
     printed = repr(RuntimeError(kind(words)) if wrapped else kind(words))
     assert writer.has_failed(ToolMessage(printed, tool_call_id="1"))
     assert not writer.has_failed(ToolMessage(f"{printed} is a common error.", tool_call_id="1"))
+
+
+def test_json_that_is_very_deep_is_text_with_no_fields(writer, model, peer):
+    deep = '{"error": ' * 100_000 + "1" + "}" * 100_000
+    assert writer.fields_in(deep) == {}
+    model.script(calls(), BRIEF)
+    peer.script(envelope("[" * 1000 + "]" * 1000))
+    assert writer.writer_app.invoke(REQUEST)["messages"][-1].text == BRIEF
