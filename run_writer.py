@@ -1,12 +1,12 @@
 """Prints a researched brief on stdout. Errors, and the log of each call, go to stderr."""
 
 import argparse
-import io
 import logging
 import os
 import re
 import signal
 import sys
+import traceback
 
 from langchain_core.messages import HumanMessage
 from langgraph.errors import GraphRecursionError
@@ -38,6 +38,8 @@ def main() -> int:
         first_line = with_cause(error).splitlines()[0]  # LangGraph's error has a second line
         print(f"error: {first_line}", file=sys.stderr)
         return 1
+    except Exception:  # for example, your own tool has crashed, and its error repeats its key
+        sys.exit(CONTROL_CODES.sub("", settings.hide_secrets(traceback.format_exc())))
 
     print(CONTROL_CODES.sub("", brief))
     return 0
@@ -58,7 +60,7 @@ def set_up_terminal() -> None:
     signal.signal(signal.SIGINT, lambda *_: os._exit(130))
 
     # Without this, `python run_writer.py > brief.txt` fails on Windows for most of the alphabets.
-    if isinstance(sys.stdout, io.TextIOWrapper):
+    if hasattr(sys.stdout, "reconfigure"):  # a notebook's stdout has no such method
         sys.stdout.reconfigure(encoding="utf-8", errors="replace")
 
 

@@ -1,6 +1,7 @@
 """Runs a writer, and tells the room about each step and the outcome."""
 
 import logging
+import traceback
 from typing import Any
 
 from langchain_core.messages import AnyMessage, HumanMessage, ToolMessage
@@ -27,6 +28,10 @@ def narrate(writer: Any, request: str, tap: Tap, unguarded: bool) -> int:
         return fail(f"the model failed: {settings.hide_secrets(str(error))}")
     except GraphRecursionError:
         return fail("GraphRecursionError. LangGraph's own limit has stopped the loop.")
+    except Exception:  # a tool of your own has crashed, and its error can repeat its key
+        for line in settings.hide_secrets(traceback.format_exc()).splitlines():
+            screen.draw(screen.printable(line))
+        return fail("the writer crashed")
     results = [message for message in messages if isinstance(message, ToolMessage)]
     researched = any(result.status == "success" for result in results)
     if results and not researched:

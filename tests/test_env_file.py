@@ -228,13 +228,33 @@ def with_prod(load, tmp_path, monkeypatch):
         (NO_KEY + b"OPENAI_API_KEY=prods-key", GATEWAY, "prods-key"),
         (NO_KEY, GATEWAY, "gateways-key"),
         (NO_KEY, b"OPENAI_API_KEY=openais-key", ""),
-        (b"OPENAI_API_KEY=openais-key", NO_KEY, ""),
     ],
 )
 @pytest.mark.parametrize("shell", [{}, {"OPENAI_API_KEY": "shells-key"}])
 def test_the_first_file_with_a_key_for_the_server_wins(with_prod, prod, saved, key, shell):
     loaded = with_prod(prod, saved + b"\nA2A_TOKEN=s3cret", **shell)
     assert (loaded["BASE_URL"], loaded["API_KEY"], loaded["TOKEN"]) == (URL, key, "s3cret")
+
+
+@pytest.mark.parametrize("saved", [NO_KEY, GATEWAY, GATEWAY.replace(b"BASE_URL", b"API_BASE")])
+@pytest.mark.parametrize("prod", [b"", TEMPLATE])
+def test_a_key_alone_does_not_run_on_the_server_in_dot_env(with_prod, capsys, prod, saved):
+    prod += b"OPENAI_API_KEY=prods-key"
+    with pytest.raises(SystemExit, match="2"):
+        with_prod(prod, saved)
+    [line] = capsys.readouterr().err.splitlines()
+    assert "put OPENAI_BASE_URL beside the key" in line and "prods-key" not in line
+
+    for url in (URL, OTHER_URL):  # a server from the shell still wins
+        assert with_prod(prod, saved, OPENAI_BASE_URL=url)["BASE_URL"] == url
+    assert with_prod(b"OPENAI_MODEL=big", saved)["BASE_URL"] == URL
+    mended = with_prod(prod + b"\nOPENAI_BASE_URL=https://api.openai.com/v1", saved)
+    assert (mended["AT_OPENAI"], mended["API_KEY"]) == (True, "prods-key")
+
+
+def test_a_script_whose_env_file_is_dot_env_itself(load, monkeypatch):
+    monkeypatch.setattr(sys, "argv", ["mine.py", "--env-file", ".env"])
+    assert load(GATEWAY)["API_KEY"] == "gateways-key"
 
 
 def test_openais_key_comes_from_the_shell_then_prod_then_dot_env(with_prod):
@@ -262,6 +282,10 @@ def test_no_key_ever_goes_to_another_server(with_prod, places):
     def file(name):
         return "".join(f"{setting}={value}\n" for setting, value in values(name).items()).encode()
 
+    if places["prod"] == (None, True) and places["dev"][0] and not places["shell"][0]:
+        with pytest.raises(SystemExit, match="2"):
+            with_prod(file("prod"), file("dev"), **values("shell"))
+        return
     loaded = with_prod(file("prod"), file("dev"), **values("shell"))
     if key := loaded["API_KEY"]:
         assert loaded["BASE_URL"] == (places[key][0] or loaded["OPENAI_URL"])

@@ -10,7 +10,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 
 import pytest
-from helpers import ANSWER, ASK, http, model_error, serve_app, wait_until
+from helpers import ANSWER, ASK, calls, http, model_error, serve_app, wait_until
 from lessons import blocks_under
 from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTraceServiceRequest
 from processes import ROOT, posix_only
@@ -59,6 +59,22 @@ def test_no_span_holds_the_key(processes, model, spans):
     writer = processes.run("-m", "examples.tracing", OPENAI_API_KEY="key-12345")
     assert writer.returncode == 1 and "wrong key: ***" in writer.err()
     assert "the request to the model failed" in str(spans) and "key-12345" not in str(spans)
+
+
+def test_no_span_holds_the_key_of_a_tool(processes, model, peer, spans):
+    tools = processes.folder / "writer_tools.py"
+    crash = f'httpx.post("{peer.url}?key=key-12345", json={{}}).raise_for_status()'
+    tools.write_text(tools.read_text("utf-8").replace("if not query.strip():", f"if {crash}:"))
+    model.script(calls())
+    peer.script(model_error(401))
+    writer = processes.run("-m", "examples.tracing", WEATHER_API_KEY="key-12345")
+    assert writer.returncode == 1 and "key=***" in writer.err() and "key=***" in str(spans)
+    assert "key-12345" not in writer.err() + str(spans)
+
+
+def test_uv_gets_the_pip_that_the_tests_of_installing_run():
+    groups = tomllib.loads((ROOT / "pyproject.toml").read_text("utf-8"))["dependency-groups"]
+    assert any(str(each).startswith("pip>") for each in groups["dev"])
 
 
 def test_the_docs_name_the_examples_packages():
