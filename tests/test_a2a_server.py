@@ -17,6 +17,7 @@ from helpers import ANSWER, ASK, RAW, calls, graph_of, http, model_error, says
 from hypothesis import given
 from hypothesis import strategies as st
 from langgraph.types import Command
+from lessons import TUTORIAL
 from websockets.exceptions import InvalidStatus
 from websockets.sync.client import connect
 
@@ -306,3 +307,48 @@ def test_the_example_on_the_docs_page_works(serve):
     described = http.get(url.replace("/a2a", "/openapi.json")).json()
     [example] = described["components"]["schemas"]["A2AMessage"]["examples"]
     assert http.post(url, json=example).json()["message"] == ANSWER
+
+
+def test_the_docs_say_that_a_failure_is_an_envelope(serve):
+    described = http.get(serve().url.replace("/a2a", "/openapi.json")).json()
+    responses = described["paths"]["/a2a"]["post"]["responses"]
+    schemas = {code: each["content"]["application/json"] for code, each in responses.items()}
+    envelope = {"schema": {"$ref": "#/components/schemas/A2AMessage"}}
+    assert schemas == {"200": envelope, "default": envelope}
+
+
+@pytest.mark.filterwarnings("ignore:(?s).*on_event is deprecated")
+def test_code_under_on_event_runs(model, project):
+    app, ran = project().a2a_server.app, []
+    for event in ("startup", "shutdown"):
+        app.on_event(event)(lambda event=event: ran.append(event))
+    with TestClient(app):
+        assert ran == ["startup"]
+    assert ran == ["startup", "shutdown"]
+
+
+@pytest.mark.parametrize(
+    ("words", "sent"),
+    [
+        ("", "a step failed, and did not say why"),
+        (" \n", "a step failed, and did not say why"),
+        ("x" * 1_000_001, "x" * 10_000),
+        (KeyError("city"), "'city'"),
+    ],
+    ids=["empty", "blank", "long", "no text"],
+)
+def test_any_a2a_error_goes_back_as_an_envelope(model, project, host, words, sent):
+    def step(state):
+        raise server.A2AError(words)
+
+    server = project().a2a_server
+    response = http.post(host(server.make_app(graph_of(step), "mine", "Answers.")), json=ASK)
+    assert (response.status_code, response.json()["message"]) == (502, sent)
+
+
+def test_the_content_type_of_the_tutorials_powershell_command(serve, model):
+    content_type = re.search('-ContentType "(.*?)"', TUTORIAL)[1]
+    body = '{"sender": "me", "message": "Café 潮汐?"}'.encode()
+    http.post(serve().url, content=body, headers={"content-type": content_type})
+    assert "charset=utf-8" in content_type
+    assert model.requests[0]["messages"][-1]["content"] == "Café 潮汐?"

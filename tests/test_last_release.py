@@ -7,16 +7,17 @@ import runpy
 import shutil
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from fastapi.testclient import TestClient
 from helpers import ASK, http
-from lessons import REQUEST, SAMPLE_BRIEF, TRUE, blocks_under, type_in
+from lessons import MEMORY, REQUEST, SAMPLE_BRIEF, SHOP, TRUE, blocks_under, section, type_in
 from processes import ROOT
 
 from a2a_demo.edits import EDIT
 
-RELEASE = "31621d4"
+RELEASE = "7cc211a"
 
 
 @pytest.fixture
@@ -58,7 +59,7 @@ def test_the_names_in_its_reference(old, project):
 def test_the_new_files_in_its_recipes(old, processes, stand_in, project, host, monkeypatch, capsys):
     edits = EDIT.finditer((old / "docs/recipes.md").read_text("utf-8"))
     new_files = type_in(processes.folder, "\n".join(edit[0] for edit in edits if not edit["where"]))
-    assert len(new_files) == 7
+    assert len(new_files) == 8
     assert "2 passed" in processes.run("-m", "pytest", "test_agents.py").out()
 
     for name, module in vars(project(RESEARCHER_URL=host(project().a2a_server.app))).items():
@@ -71,6 +72,7 @@ def test_the_new_files_in_its_recipes(old, processes, stand_in, project, host, m
     assert "weak point" in answer("critic_server.py")
     assert answer("team_server.py", "/expert29/a2a").startswith("Agent-to-agent")
     assert answer("writer_server.py").startswith(TRUE)
+    assert answer("shop_server.py") == "There is no such order."
     assert json.loads(answer("findings_server.py"))["answer"].startswith("Agent-to-agent")
 
     client = TestClient(runpy.run_path("my_app.py")["app"])
@@ -79,3 +81,14 @@ def test_the_new_files_in_its_recipes(old, processes, stand_in, project, host, m
     monkeypatch.setattr(sys, "stdin", io.StringIO(REQUEST))
     runpy.run_path("chat.py")
     assert capsys.readouterr().out == SAMPLE_BRIEF + "\n"
+
+
+def test_its_memory_recipe_loses_no_turn(old, project, model, host, tmp_path):
+    for path in ROOT.glob("*.py"):
+        shutil.copy(path, tmp_path)
+    type_in(tmp_path, "".join(section(old / "docs/recipes.md", each) for each in (SHOP, MEMORY)))
+    url = host(project(tmp_path).shop_server.app)
+    with ThreadPoolExecutor(10) as pool:
+        sent = pool.map(lambda _: http.post(url, json=ASK | {"thread_id": "a"}), range(10))
+    assert {each.status_code for each in sent} == {200}
+    assert [len(request["messages"]) for request in model.requests] == list(range(1, 20, 2))
