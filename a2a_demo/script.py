@@ -72,7 +72,9 @@ def next_message(request: dict[str, Any]) -> Message:
     found = [text for text in research if text.strip() and not text.startswith("A2A call failed")]
     if wanted := request.get("response_format"):  # a structured answer: it fills the first field
         first_field = next(iter(wanted["json_schema"]["schema"]["properties"]))
-        return {"content": json.dumps({first_field: answer_to(messages)})}
+        question, _, given = asked.partition("\nAnswer: ")  # one recipe sends both
+        answer = on_topic(question, ANSWERS, given or NO_FACTS)
+        return {"content": json.dumps({first_field: answer})}
     asks = not research and request["model"] != LAZY_MODEL
     if tools and (asks or request["model"] == LOOPING_MODEL):
         question = question_for(asked)

@@ -26,7 +26,7 @@ def test_the_readmes_copy_commands_give_a_brief(clone):
     in_bash(clone, set_up)
     ports = {"8000": str(free_port()), "8001": str(free_port())}
     (clone.folder.parent / "my-prototype/.env").write_text(dot_env.replace("8001", ports["8001"]))
-    for name in ("prod.env", ".env.local"):
+    for name in ("prod.env", ".env.local", "threads.db", "threads.db-wal", "threads.db-shm"):
         (clone.folder.parent / "my-prototype" / name).touch()
     others = [name for name in staged_in(clone.folder.parent / "my-prototype") if ".py" not in name]
     assert others == [".gitignore", "requirements.txt"]

@@ -4,46 +4,28 @@ import io
 import json
 import re
 import shlex
-import shutil
 import sys
 from collections import Counter
+from datetime import date
+from unittest import mock
 
 import pytest
 from fastapi.testclient import TestClient
 from helpers import ASK, BRIEF, call, calls, http, model_error, reply, run_file, says
 from langgraph.checkpoint.memory import InMemorySaver
-from lessons import REQUEST, SAMPLE_BRIEF, blocks_under, section, shows, type_in
+from lessons import (
+    MEMORY,
+    PORTS,
+    REQUEST,
+    SAMPLE_BRIEF,
+    SHOP,
+    blocks_under,
+    section,
+    shows,
+    type_in,
+)
 from processes import ROOT
-from providers import Provider, deepseek, error_in_a_list, gemini
-
-from a2a_demo.serving import free_port
-
-PORTS = {"critic_server": 8002, "team_server": 8004, "writer_server": 8005, "shop_server": 8006}
-SHOP, MEMORY = "Serve a `create_agent`", "Memory across calls"
-
-
-@pytest.fixture
-def follow(tmp_path, project, host, stand_in):
-    """Makes a recipe's edits in a copy, and starts its servers. Gives the copy's modules."""
-
-    def follow(*headings, researcher="a2a_server", others=(), maker="Ollama", **env):
-        for path in ROOT.glob("*.py"):
-            shutil.copy(path, tmp_path)
-        ports = {name: free_port() for name in PORTS}
-        recipe = "".join(section("docs/recipes.md", heading) for heading in headings)
-        for name, port in ports.items():
-            recipe = recipe.replace(f":{PORTS[name]}", f":{port}")
-        type_in(tmp_path, recipe.replace("Ollama", maker).replace("ollama", maker.lower()))
-
-        if (tmp_path / "chat.py").exists():  # an import would start the chat
-            (tmp_path / "chat.py").rename(tmp_path / "chat")
-        port = free_port()
-        mine = project(tmp_path, RESEARCHER_URL=f"http://127.0.0.1:{port}/a2a", **env)
-        mine.url = host(getattr(mine, researcher).app, port)
-        mine.urls = {name: host(getattr(mine, name).app, ports[name]) for name in others}
-        return mine
-
-    return follow
+from providers import Provider, deepseek, error_in_a_list, gemini, output_message, response
 
 
 def texts(mine, request=REQUEST):
@@ -183,17 +165,28 @@ def test_the_chat_sends_a_providers_fields_back(chat, imitation):
     assert outcome == ([BRIEF, "Shorter."], None)
 
 
+def run_command(heading, mine, capsys):
+    """Runs a recipe's `python -c` command, and compares what it prints with the page."""
+    [command], [output] = (blocks_under("docs/recipes.md", heading, k) for k in ("sh", "text"))
+    code = shlex.split(command)[-1].replace("http://127.0.0.1:8006/a2a", mine.url)
+    with mock.patch.dict(sys.modules, writer_tools=mine.writer_tools):
+        exec(code)
+    printed = capsys.readouterr().out
+    assert shows("START" + printed, "START" + output), printed
+    return printed
+
+
 def test_a_served_create_agent(follow, capsys):
-    url = follow(SHOP, researcher="shop_server").url
-    [command], [output] = (blocks_under("docs/recipes.md", SHOP, kind) for kind in ("sh", "text"))
-    exec(shlex.split(command)[-1].replace("http://127.0.0.1:8006/a2a", url))
-    assert shows(capsys.readouterr().out, output)
+    mine = follow(SHOP, researcher="shop_server")
+    run_command(SHOP, mine, capsys)
+    url = mine.url
     nothing = http.post(url, json=ASK | {"message": "Order 5?"})
     assert (nothing.status_code, nothing.json()["message"]) == (200, "There is no such order.")
 
 
-def test_threads_stay_apart_need_an_id_and_go_on_after_a_failure(follow, caplog):
-    url = follow(SHOP, MEMORY, researcher="shop_server").url
+def test_threads_stay_apart_need_an_id_and_go_on_after_a_failure(follow, caplog, capsys):
+    mine = follow(SHOP, MEMORY, others=["shop_server"])
+    url = mine.urls["shop_server"]
     table = section("docs/recipes.md", MEMORY)
     rows = re.findall(r"(?m)^\| (?:`(\w)`|Leave it out) \| `(.*?)` \| `(.*?)`", table)
     turns = [{"message": asked} | ({"thread_id": id} if id else {}) for id, asked, _ in rows]
@@ -201,6 +194,7 @@ def test_threads_stay_apart_need_an_id_and_go_on_after_a_failure(follow, caplog)
     assert [each.json()["message"] for each in replies] == [answer for *_, answer in rows]
     assert [each.status_code for each in replies] == [200, 200, 502, 200, 502]
     assert "KeyError: 'thread_id'" in caplog.text
+    run_command(MEMORY, mine, capsys)
 
 
 def order(number):
@@ -216,10 +210,56 @@ def test_a_thread_goes_on_after_one_of_two_calls_failed(follow, imitation):
     assert codes == [502, 200, 200] and hosted.refused == []
 
 
-def test_the_shop_has_a_cap(follow, model, caplog):
-    model.script(lambda _: calls(order(len(model.requests))))
-    assert http.post(follow(SHOP, researcher="shop_server").url, json=ASK).status_code == 502
+SERVED = [
+    ([SHOP], "shop_server", "find_order", {}),
+    ([SHOP, MEMORY], "shop_server", "find_order", {"thread_id": "a"}),
+    (["A structured answer"], "findings_server", "today", {}),
+]
+
+
+@pytest.fixture(params=SERVED, ids=["shop", "memory", "structured"])
+def served(request, follow, model):
+    """Each recipe that serves a `create_agent`. Gives its tool's name, and a way to ask it."""
+    headings, server, tool, fields = request.param
+    url = follow(*headings, researcher=server, A2A_MODELS="big").url
+    return tool, lambda **more: http.post(url, json=ASK | fields | more)
+
+
+def test_a_served_agent_has_a_cap(served, model, caplog):
+    tool, ask = served
+    again = [calls(call('{"query": "17"}', tool, f"call_{n}")) for n in range(20)]
+    model.script(*again, model_error(400))
+    assert ask().status_code == 502
     assert len(model.requests) == 6 and "Recursion limit of 12" in caplog.text
+
+
+def test_a_printed_call_is_no_answer(served, model):
+    tool, ask = served
+    printed = f'{{"name": "{tool}", "arguments": {{"query": "17"}}}}'
+    forms = [printed, f"```json\n{printed}\n```", f"[{printed}]", printed.replace(tool, "other")]
+    forms += [printed.replace("arguments", "parameters"), f"<think>Hm.</think>{printed}"]
+    for text in forms:
+        model.script(text, '{"answer": "Invented."}')
+        sent = ask()
+        assert sent.status_code == 502 and "printed a call" in sent.json()["message"], text
+
+
+def test_a_true_answer_is_no_printed_call(served, model):
+    tool, ask = served
+    thought = f'<think>No need for {tool}("17").</think>'
+    data = ['{"name": "resnet50", "parameters": {"layers": 50}}', '{"order": 17, "left": true}']
+    for text in [*data, thought + "It left today (Monday)."]:
+        model.script(text, json.dumps({"answer": text.removeprefix(thought)}))
+        sent = ask(model="big")
+        assert sent.status_code == 200 and {each["model"] for each in model.requests} == {"big"}
+        message = sent.json()["message"]
+        answer = json.loads(message)["answer"] if tool == "today" else message
+        assert answer == text.removeprefix(thought)
+
+
+@pytest.mark.parametrize("tools", [[], [{"type": "web_search"}]])
+def test_an_agent_with_no_tool_of_its_own_can_answer(project, tools):
+    assert not project().checks.is_printed_call("Otters (all of them) swim.", tools)
 
 
 def test_a_structured_answer(follow):
@@ -228,12 +268,53 @@ def test_a_structured_answer(follow):
     assert json.loads(answer)["answer"].startswith("LangGraph is") and brief == SAMPLE_BRIEF
 
 
-@pytest.mark.parametrize("sent", [says('{"answer": "Ott', "length"), '{"answer": " "}', "Prose."])
+def test_the_structured_agent_calls_its_tool(follow, model, capsys):
+    def like_ollama(request):
+        """With a schema in the request, the model can write only that JSON."""
+        last = request["messages"][-1]
+        if "response_format" in request:
+            return says(json.dumps({"answer": last["content"].partition("Answer: ")[2] or "2019"}))
+        if last["role"] == "tool":
+            return says(last["content"])
+        return calls(call("{}", "today"), content="Let me look.")
+
+    model.script(like_ollama)
+    mine, before = follow("A structured answer", researcher="findings_server"), date.today()
+    findings = json.loads(run_command("A structured answer", mine, capsys))
+    assert findings["answer"] in (str(before), str(date.today()))
+    schema = model.requests[-1]["response_format"]["json_schema"]["schema"]
+    assert schema["required"] == ["answer"]  # so the model need not invent `keywords`
+
+
+def test_the_structured_recipes_command_on_the_stand_in(follow, capsys):
+    run_command("A structured answer", follow("A struct", researcher="findings_server"), capsys)
+
+
+@pytest.mark.parametrize(
+    "sent",
+    [
+        says('{"answer": "Ott', "length"),
+        says('{"answer": "Ott"}', "error"),
+        '{"answer": "Ott',
+        '{"answer": " "}',
+        '{"reply": "Yes."}',
+        "Prose.",
+    ],
+)
 def test_a_structured_answer_that_is_no_answer(follow, model, sent):
-    model.script(sent)
+    model.script("Otters swim.", sent)
     url = follow("A structured answer", researcher="findings_server").url
     assert http.post(url, json=ASK).status_code == 502
-    assert len(model.requests) == 1 and model.refused == []
+    assert len(model.requests) == 2 and model.refused == []
+
+
+def test_a_remark_before_a_structured_answer(follow, provider):
+    remark = output_message("1", "Now I write.", phase="commentary")
+    answers = ["Yes.", '{"answer": "Yes."}']
+    provider.script(*[response(remark, output_message("2", text)) for text in answers])
+    env = {"OPENAI_BASE_URL": provider.url + "/v1", "OPENAI_USE_RESPONSES_API": "true"}
+    url = follow("A structured answer", researcher="findings_server", **env).url
+    assert http.post(url, json=ASK).json()["message"] == '{"answer":"Yes.","keywords":[]}'
 
 
 @pytest.mark.parametrize(
@@ -249,15 +330,8 @@ def test_a_new_server_uses_the_callers_model(follow, model, heading, server):
 
 def test_a_structured_answer_after_a_failed_call(follow, model):
     model.script(calls(call(name="no_such_tool")), '{"answer": "Invented."}')
-    response = http.post(follow("A structured answer", researcher="findings_server").url, json=ASK)
-    assert response.status_code == 502 and response.json()["message"].startswith("a tool failed")
-
-
-def test_the_structured_agent_has_a_cap(follow, model, caplog):
-    model.script(lambda _: calls(call("{}", "today", f"call_{len(model.requests)}")))
-    url = follow("A structured answer", researcher="findings_server").url
-    assert http.post(url, json=ASK).status_code == 502
-    assert len(model.requests) == 6 and "Recursion limit of 12" in caplog.text
+    sent = http.post(follow("A structured answer", researcher="findings_server").url, json=ASK)
+    assert sent.status_code == 502 and sent.json()["message"].startswith("a tool failed")
 
 
 def test_the_critic_has_a_cap(follow, model):
