@@ -158,6 +158,51 @@ def test_the_tutorials_standard_message_needs_the_version_header(url):
     assert response.status_code == 200 and "0.3" in response.json()["error"]["message"]
 
 
+def test_a_client_of_version_0_3(example, host, model):
+    url = host(example("server", A2A_TOKEN="s3cret")["app"]).removesuffix("/a2a")
+    card = http.get(url + "/.well-known/agent-card.json").json()
+    assert (card["url"], card["preferredTransport"]) == (url + "/", "JSONRPC")
+    assert [each["protocolVersion"] for each in card["supportedInterfaces"]] == ["1.0", "0.3"]
+
+    question = {"messageId": "1", "role": "user", "parts": [{"kind": "text", "text": "Why?"}]}
+    sent, token = rpc("message/send", message=question), {"authorization": "Bearer s3cret"}
+    for version in ({}, V1):
+        refused = http.post(url, json=sent, headers=version)
+        assert (refused.status_code, refused.headers["www-authenticate"]) == (401, "Bearer")
+    task = http.post(url, json=sent, headers=token).json()["result"]
+    assert task["status"]["state"] == "completed"
+    assert task["artifacts"][0]["parts"] == [{"kind": "text", "text": ANSWER}]
+    for method in ("tasks/list", "ListTasks"):
+        assert "result" not in http.post(url, json=rpc(method), headers=token).json()
+
+
+def test_a_client_of_version_1_0_chooses_that(example, host, ask):
+    app, seen = example("server")["app"], set()
+
+    async def recording(scope, receive, send):
+        if scope.get("method") == "POST":
+            seen.add(dict(scope["headers"])[b"a2a-version"])
+        await app(scope, receive, send)
+
+    assert ask(host(recording).removesuffix("/a2a")) == ANSWER and seen == {b"1.0"}
+
+
+def test_a_question_sees_the_one_that_is_still_running(url, model):
+    def start(text):
+        question = message(text) | {"contextId": "a", "messageId": text}
+        sent = rpc("SendMessage", message=question, configuration={"returnImmediately": True})
+        assert "task" in http.post(url, json=sent, headers=V1).json()["result"]
+
+    model.script(model.hang, ANSWER)
+    start("one")
+    wait_until(lambda: model.requests)
+    start("two")
+    send(url, "other", "b")
+    model.released.set()
+    wait_until(lambda: len(model.requests) == 3)
+    assert [m["content"] for m in model.requests[2]["messages"][1:]] == ["one", ANSWER, "two"]
+
+
 def test_the_card_can_be_cached_and_names_the_callers_address(url):
     at = url + "/.well-known/agent-card.json"
     first = http.get(at, headers={"host": "agents.example"})
