@@ -6,8 +6,10 @@ import json
 import logging
 import shutil
 import socket
+import sqlite3
 import threading
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
 from unittest import mock
 from uuid import uuid4
 
@@ -181,6 +183,13 @@ def test_the_recipe_waits_for_a_busy_database(follow, model):
 
     shop.shop_server.AsyncSqliteSaver = Spy
     assert ask(shop.url, "Why?") != 502 and set(waits) == {(60_000,)}
+
+
+def test_the_recipe_sets_the_files_mode_before_any_turn(follow):
+    """SQLite does not wait for that change, so two first turns must not race to make it."""
+    follow(SHOP, MEMORY)
+    with closing(sqlite3.connect("threads.db")) as database:
+        assert database.execute("PRAGMA journal_mode").fetchall() == [("wal",)]
 
 
 def test_the_recipes_thread_goes_on_after_a_kill_in_a_tool(processes, model, peer, pool):
