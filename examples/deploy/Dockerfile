@@ -1,5 +1,5 @@
 # The researcher. Run it with A2A_TOKEN, because its callers are outside the container.
-# From the project's root: docker build -f examples/deploy/Dockerfile -t a2a-researcher:0.4 .
+# From the project's root: docker build -f examples/deploy/Dockerfile -t a2a-researcher:0.5 .
 FROM python:3.13-slim
 WORKDIR /app
 COPY requirements.txt .

@@ -18,7 +18,7 @@ spec:
       terminationGracePeriodSeconds: 130 # above A2A_TIMEOUT, so that calls in flight finish
       containers:
         - name: researcher
-          image: a2a-researcher:0.4 # push it to your registry, and name it here
+          image: a2a-researcher:0.5 # push it to your registry, and name it here
           ports:
             - containerPort: 8000
           envFrom:
