@@ -31,7 +31,7 @@ def main() -> int:
     parser.add_argument(
         "--break", dest="fault", choices=FAULTS, help="break one thing; uses the stand-in"
     )
-    parser.add_argument("--unguarded", action="store_true", help="use a plain loop, with no guard")
+    parser.add_argument("--unguarded", action="store_true", help="give a failure to the model")
     args = parser.parse_args()
 
     # Ctrl-C must not wait for a running call. The researcher's process ends when this one does.

@@ -1,4 +1,4 @@
-"""The writer with no guards: the same tool, in the plain loop that most guides show."""
+"""The writer with no guards: the same tool, in a loop that shows a failure to the model."""
 
 from langchain_core.messages import SystemMessage
 from langgraph.graph import START, MessagesState, StateGraph
@@ -16,7 +16,7 @@ def write(state: MessagesState) -> MessagesState:
 
 
 def failure_as_text(error: A2AError) -> str:
-    """Most guides hand a tool's error to the model, and the loop goes on."""
+    """By default, ToolNode would raise this error. Many programs give it to the model instead."""
     return f"A2A call failed: {str(error).removeprefix('no research, so no brief. ')}"
 
 

@@ -38,6 +38,10 @@ def test_the_readmes_copy_commands_give_a_brief(clone):
         activate = re.search("source .*", set_up)[0]
         return clone.start("-ec", f"{activate}\n{command}", program="bash")
 
+    [check] = blocks_under("README.md", "Copy it", "sh")
+    (checked := start(check)).wait(100)
+    assert checked.out() == f"http://127.0.0.1:{ports['8001']}/v1\n"
+
     stand_in, researcher, writer = terminals.splitlines()
     listening(start(stand_in), int(ports["8001"]))
     listening(start(researcher), int(ports["8000"]))

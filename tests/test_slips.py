@@ -1,12 +1,13 @@
 """Makes a learner's usual mistakes. What they then see must lead to the right row of the help."""
 
 import re
+import shlex
 import shutil
 import signal
 
 import pytest
 from helpers import ASK, BRIEF, Scripted, calls, reply, wait_until
-from lessons import SHELL_SETTINGS, TRUE, files_in, section
+from lessons import PART_TWO, SHELL_SETTINGS, TRUE, TUTORIAL, files_in, section
 from processes import ROOT, listening, posix_only
 
 from a2a_demo import tutorial
@@ -106,6 +107,43 @@ def test_a_request_that_the_server_refuses(learner, processes, right, wrong, fil
     port = learner(6, right, wrong, file)
     listening(processes.start("-m", "uvicorn", "a2a_server:app", "--port", port), port)
     assert fix in advice_for(processes.run("run_writer.py").err())
+
+
+def command_with(words, page):
+    [line] = [line for line in page.splitlines() if line.startswith("python -c") and words in line]
+    return shlex.split(line)[1:]
+
+
+def test_a_dot_env_in_the_wrong_folder_shows_before_any_run(learner, processes):
+    learner(7)
+    (processes.folder / ".env").unlink()
+    shown = processes.run(*command_with("BASE_URL", PART_TWO), OPENAI_BASE_URL="")
+    assert shown.out() == "https://api.openai.com/v1 gpt-5.4-mini\n"
+    after_the_copy = PART_TWO.partition("/.gitignore .\n")[2]
+    assert after_the_copy.index("settings.BASE_URL") < after_the_copy.index("run_writer.py")
+    for error in ("no model is set up", "Error code: 401", "Connection error"):
+        assert "`.env`" in advice_for(error)
+
+
+def test_a_misspelt_base_url_shows_before_any_run(learner, processes, monkeypatch):
+    learner(1, "base_url=", "baseurl=", "llm.py")
+    monkeypatch.delenv("OPENAI_BASE_URL")
+    shown = processes.run(*command_with("root_client", TUTORIAL))
+    assert shown.out() == "https://api.openai.com/v1/\n"
+    assert TUTORIAL.index("root_client") < TUTORIAL.index(".invoke({")
+
+
+@pytest.mark.parametrize("file", ["run_writer.py", "writer_tools.py"])
+def test_a_misspelt_trace_id(learner, processes, peer, file):
+    learner(8, '"trace_id"', '"traceid"', file)
+    ran = processes.run(*command_with("my-id", PART_TWO), RESEARCHER_URL=peer.url)
+    assert re.match(r"\[\w{8}] asking researcher", ran.err())  # the page shows [my-id]
+
+
+def test_a_tool_with_no_return(learner, processes, peer):
+    learner(3, "    return reply.message\n", "", "writer_tools.py")
+    ran = processes.run(*command_with("call_researcher as t", TUTORIAL), RESEARCHER_URL=peer.url)
+    assert ran.out() == "None\n" and "`return reply.message`" in advice_for(ran.out())
 
 
 def test_a_misspelt_source(learner, processes, model, peer):
