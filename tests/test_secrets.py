@@ -81,6 +81,11 @@ def test_each_spelling_of_a_key(hide, middle, end):
             assert hide(f"({spelling})") == "(***)"
 
 
+def test_a_key_of_several_lines_in_a_printed_dict(hide):
+    with mock.patch.dict(os.environ, PRIVATE_KEY="line one\nline two"):
+        assert hide(str({"key": "line one\nline two"})) == "{'key': '***'}"
+
+
 @pytest.fixture
 def hide(project):
     return project().settings.hide_secrets
