@@ -13,6 +13,7 @@ import pytest
 from fastapi.testclient import TestClient
 from helpers import ASK, BRIEF, call, calls, http, model_error, reply, run_file, says
 from langgraph.checkpoint.memory import InMemorySaver
+from langgraph.config import get_config
 from lessons import (
     MEMORY,
     PORTS,
@@ -284,6 +285,14 @@ def test_the_structured_agent_calls_its_tool(follow, model, capsys):
     assert findings["answer"] in (str(before), str(date.today()))
     schema = model.requests[-1]["response_format"]["json_schema"]["schema"]
     assert schema["required"] == ["answer"]  # so the model need not invent `keywords`
+
+
+def test_the_structured_agents_tool_gets_the_envelopes_fields(follow, model):
+    mine = follow("A structured answer", researcher="findings_server")
+    mine.findings_server.today.func = lambda: get_config()["configurable"]["sender"]
+    model.script(calls(call("{}", "today")), "Yes.", '{"answer": "Yes."}')
+    assert http.post(mine.url, json=ASK).status_code == 200
+    assert model.requests[1]["messages"][-1]["content"] == ASK["sender"]
 
 
 def test_the_structured_recipes_command_on_the_stand_in(follow, capsys):
