@@ -263,6 +263,11 @@ def test_an_agent_with_no_tool_of_its_own_can_answer(project, tools):
     assert not project().checks.is_printed_call("Otters (all of them) swim.", tools)
 
 
+def test_a_plain_function_is_not_left_unchecked(project):
+    with pytest.raises(AttributeError, match="name"):
+        project().checks.is_printed_call("order(17)", [order])
+
+
 def test_a_structured_answer(follow):
     mine = follow("A structured answer", researcher="findings_server")
     answer, brief = texts(mine)
