@@ -39,7 +39,8 @@ def main() -> int:
         print(f"error: {first_line}", file=sys.stderr)
         return 1
     except Exception:  # for example, your own tool has crashed, and its error repeats its key
-        sys.exit(CONTROL_CODES.sub("", settings.hide_secrets(traceback.format_exc())))
+        details = settings.hide_secrets(traceback.format_exc())
+        sys.exit(CONTROL_CODES.sub("", details))  # this prints the text, and exits with the code 1
 
     print(CONTROL_CODES.sub("", brief))
     return 0
