@@ -24,9 +24,9 @@ def narrate(writer: Any, request: str, tap: Tap, unguarded: bool) -> int:
         brief = messages[-1].text if unguarded else final_answer({"messages": messages})
     except A2AError as error:
         return fail(with_cause(error))
-    except APIError as error:  # these last two come from the unguarded writer alone
+    except APIError as error:  # only the unguarded writer raises this, because it has no `ask`
         return fail(f"the model failed: {settings.hide_secrets(str(error))}")
-    except GraphRecursionError:
+    except GraphRecursionError:  # the unguarded writer has no cap of its own on rounds
         return fail("GraphRecursionError. LangGraph's own limit has stopped the loop.")
     except Exception:  # a tool of your own has crashed, and its error can repeat its key
         for line in settings.hide_secrets(traceback.format_exc()).splitlines():
