@@ -86,6 +86,20 @@ def test_a_key_of_several_lines_in_a_printed_dict(hide):
         assert hide(str({"key": "line one\nline two"})) == "{'key': '***'}"
 
 
+@pytest.mark.parametrize("gap", ["\\n", "\\/", '\\"', "\\\\n", "\n"])
+def test_a_long_key_whole_and_cut_near_its_end(processes, gap):
+    """A pattern that can match a backslash in two ways would never end, so this uses a process."""
+    key = gap.join(f"{line:02}" + "Ab+9" * 15 for line in range(50))
+    program = """
+import json, os, settings
+key = os.environ["PRIVATE_KEY"]
+for spelling in (key, repr(key)[1:-1], json.dumps(key)[1:-1]):
+    settings.hide_secrets(spelling[:-9])
+    print(settings.hide_secrets(spelling))"""
+    processes.warm = True
+    assert processes.run("-c", program, PRIVATE_KEY=key).out().split() == ["***"] * 3
+
+
 @pytest.fixture
 def hide(project):
     return project().settings.hide_secrets
