@@ -61,9 +61,12 @@ def test_no_span_holds_the_key(processes, model, spans):
     assert "the request to the model failed" in str(spans) and "key-12345" not in str(spans)
 
 
-def test_no_span_holds_the_key_of_a_tool(processes, model, peer, spans):
+@pytest.mark.parametrize(
+    "post", ["httpx.post(%s)", "__import__('asyncio').run(httpx.AsyncClient().post(%s))"]
+)
+def test_no_span_holds_the_key_of_a_tool(processes, model, peer, spans, post):
     tools = processes.folder / "writer_tools.py"
-    crash = f'httpx.post("{peer.url}?key=key-12345", json={{}}).raise_for_status()'
+    crash = post % f'"{peer.url}?key=key-12345", json={{}}' + ".raise_for_status()"
     tools.write_text(tools.read_text("utf-8").replace("if not query.strip():", f"if {crash}:"))
     model.script(calls())
     peer.script(model_error(401))
