@@ -9,7 +9,7 @@ import sys
 import httpx
 import pytest
 from a2a.client import ClientConfig, create_client
-from a2a.helpers import get_artifact_text, get_message_text, new_text_message
+from a2a.helpers import get_artifact_text, get_data_parts, get_message_text, new_text_message
 from a2a.types import CancelTaskRequest, Role, SendMessageRequest, TaskState
 from fastapi import FastAPI, Response
 from fastapi.testclient import TestClient
@@ -89,9 +89,10 @@ def send(url, text, context_id=None, streaming=False):
 
 
 def test_it_streams_a_task(url, model):
-    task, working, artifact, done = send(url, "Why?", streaming=True)
+    task, working, answered, artifact, done = send(url, "Why?", streaming=True)
     assert task.HasField("task")
     assert working.status_update.status.state == TaskState.TASK_STATE_WORKING
+    assert get_data_parts(answered.status_update.status.message.parts) == [{"answer": ANSWER}]
     assert get_artifact_text(artifact.artifact_update.artifact) == ANSWER
     assert done.status_update.status.state == TaskState.TASK_STATE_COMPLETED
 
@@ -174,6 +175,24 @@ def test_a_client_of_version_0_3(example, host, model):
     assert task["artifacts"][0]["parts"] == [{"kind": "text", "text": ANSWER}]
     for method in ("tasks/list", "ListTasks"):
         assert "result" not in http.post(url, json=rpc(method), headers=token).json()
+
+
+@pytest.mark.parametrize("method", ["message/stream", "tasks/get"])
+def test_a_client_that_reads_no_artifact_finds_the_answer_in_a_message(url, method):
+    """CrewAI speaks version 0.3. If it trusts our status, it joins all the text that it gets."""
+    question = {"messageId": "1", "role": "user", "parts": [{"kind": "text", "text": "Why?"}]}
+    if method == "message/stream":
+        sent = http.post(url, json=rpc(method, message=question))
+        events = [json.loads(data)["result"] for data in re.findall("data: (.*)", sent.text)]
+        messages = [e["status"]["message"] for e in events if "message" in e.get("status", {})]
+    else:
+        started = http.post(url, json=rpc("message/send", message=question)).json()["result"]
+        sent = http.post(url, json=rpc(method, id=started["id"]))
+        messages = sent.json()["result"]["history"]
+
+    [ours] = [each for each in messages if each["role"] == "agent"]
+    assert ours["parts"] == [{"kind": "data", "data": {"answer": ANSWER}}] and ours["contextId"]
+    assert re.findall(r'"text": ?"(Otters.*?)"', sent.text) == [ANSWER]
 
 
 def test_a_client_of_version_1_0_chooses_that(example, host, ask):
