@@ -342,6 +342,66 @@ def test_a_new_server_uses_the_callers_model(follow, model, heading, server):
     assert model.requests[0]["model"] == "big"
 
 
+@pytest.fixture(params=[[SHOP], [SHOP, MEMORY]], ids=["shop", "memory"])
+def shop_with(request, follow, model, host, tmp_path):
+    """The shop, after a user has changed its file. Gives a function that asks it."""
+
+    def start(*changes):
+        mine = follow(*request.param, A2A_MODELS="big")
+        code = (tmp_path / "shop_server.py").read_text("utf-8")
+        for old, new in changes:
+            assert code.count(old) == 1
+            code = code.replace(old, new)
+        imports = """from langchain.agents.middleware import ModelFallbackMiddleware
+from langchain_ollama import ChatOllama
+from langchain_openai import ChatOpenAI
+"""
+        (tmp_path / "changed.py").write_text(imports + code, "utf-8")
+        url = host(run_file("changed.py", mine)["app"])
+        thread = {"thread_id": "a"} if MEMORY in request.param else {}
+        return lambda **fields: http.post(url, json=ASK | thread | fields)
+
+    return start
+
+
+def own_model(server):
+    return (
+        f'ChatOpenAI(base_url="{server.url}/v1", api_key="-", model="own", extra_body={{"k": 1}})'
+    )
+
+
+def test_the_shops_own_model_answers_with_the_callers_choices(shop_with, model, provider):
+    ask = shop_with(("create_agent(model", f"create_agent({own_model(provider)}"))
+    provider.script(says("Mine."))
+    choices = [{}, {"model": "big"}, {"hints": {"prompt_cache_key": "c"}}, {}]
+    assert [ask(**each).json()["message"] for each in choices] == ["Mine."] * 4
+    seen = [(each["model"], each.get("prompt_cache_key"), each["k"]) for each in provider.requests]
+    assert seen == [("own", None, 1), ("big", None, 1), ("own", "c", 1), ("own", None, 1)]
+    assert model.requests == []
+
+
+def test_the_shops_own_model_of_another_class(shop_with, model, provider):
+    own = f'ChatOllama(base_url="{provider.url}", model="own")'
+    ask = shop_with(("create_agent(model", f"create_agent({own}"))
+    provider.script(ollama_says("Mine."))
+    assert ask().json()["message"] == "Mine."
+    assert ask(model="big").status_code == ask(hints={"provider": "x"}).status_code == 422
+    assert len(provider.requests) == 1 and model.requests == []
+
+
+@pytest.mark.parametrize(
+    ("order", "backups_name"), [("callers_model, %s", "own"), ("%s, callers_model", "big")]
+)
+def test_a_fallback_asks_its_backup(shop_with, model, provider, order, backups_name):
+    """The recipe puts it after `callers_model`, so that the backup keeps its own name."""
+    fallback = f"ModelFallbackMiddleware({own_model(provider)})"
+    ask = shop_with(("[callers_model", "[" + order % fallback))
+    model.script(model_error(400))
+    provider.script(says("Backup."))
+    assert [ask().json()["message"], ask(model="big").json()["message"]] == ["Backup."] * 2
+    assert [each["model"] for each in provider.requests] == ["own", backups_name]
+
+
 def test_a_structured_answer_after_a_failed_call(follow, model):
     model.script(calls(call(name="no_such_tool")), '{"answer": "Invented."}')
     sent = http.post(follow("A structured answer", researcher="findings_server").url, json=ASK)
