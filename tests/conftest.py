@@ -102,15 +102,21 @@ def edited_project(project, tmp_path, peer):
 
 @pytest.fixture
 def follow(tmp_path, project, host, stand_in):
-    """Makes a recipe's edits in a copy, and starts its servers. Gives the copy's modules."""
+    """Makes a recipe's edits in a copy, and starts its servers. Gives the copy's modules.
 
-    def follow(*headings, researcher="a2a_server", others=(), maker="Ollama", **env):
+    `changes` are a user's own changes to the recipe. Each is an old text, and its new one.
+    """
+
+    def follow(*headings, researcher="a2a_server", others=(), maker="Ollama", changes=(), **env):
         for path in ROOT.glob("*.py"):
             shutil.copy(path, tmp_path)
         ports = {name: free_port() for name in PORTS}
         recipe = "".join(section("docs/recipes.md", heading) for heading in headings)
         for name, port in ports.items():
             recipe = recipe.replace(f":{PORTS[name]}", f":{port}")
+        for old, new in changes:
+            assert old in recipe
+            recipe = recipe.replace(old, new)
         type_in(tmp_path, recipe.replace("Ollama", maker).replace("ollama", maker.lower()))
 
         if (tmp_path / "chat.py").exists():  # an import would start the chat

@@ -59,8 +59,8 @@ class Provider(Model):
         status, headers, body = super().answer(request)
         if status != 200:
             return status, headers, body
-        message = json.loads(body)["choices"][0]["message"]
-        return completion(request, self.with_fields(message))
+        [choice] = json.loads(body)["choices"]
+        return completion(request, self.with_fields(choice["message"]), choice["finish_reason"])
 
 
 def error_in_a_list(words):

@@ -343,23 +343,18 @@ def test_a_new_server_uses_the_callers_model(follow, model, heading, server):
 
 
 @pytest.fixture(params=[[SHOP], [SHOP, MEMORY]], ids=["shop", "memory"])
-def shop_with(request, follow, model, host, tmp_path):
+def shop_with(request, follow, model):
     """The shop, after a user has changed its file. Gives a function that asks it."""
-
-    def start(*changes):
-        mine = follow(*request.param, A2A_MODELS="big")
-        code = (tmp_path / "shop_server.py").read_text("utf-8")
-        for old, new in changes:
-            assert code.count(old) == 1
-            code = code.replace(old, new)
-        imports = """from langchain.agents.middleware import ModelFallbackMiddleware
+    imports = """from langchain.agents.middleware import ModelFallbackMiddleware
 from langchain_ollama import ChatOllama
 from langchain_openai import ChatOpenAI
-"""
-        (tmp_path / "changed.py").write_text(imports + code, "utf-8")
-        url = host(run_file("changed.py", mine)["app"])
+ORDERS = """
+
+    def start(change):
+        changes = [("ORDERS = ", imports), change]
+        mine = follow(*request.param, researcher="shop_server", changes=changes, A2A_MODELS="big")
         thread = {"thread_id": "a"} if MEMORY in request.param else {}
-        return lambda **fields: http.post(url, json=ASK | thread | fields)
+        return lambda **fields: http.post(mine.url, json=ASK | thread | fields)
 
     return start
 
