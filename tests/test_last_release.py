@@ -17,7 +17,7 @@ from processes import ROOT
 
 from a2a_demo.edits import EDIT
 
-RELEASE = "7cc211a"
+RELEASE = "12d974d"
 
 
 @pytest.fixture
