@@ -174,14 +174,14 @@ def test_the_recipe_keeps_turns_that_come_together_in_a_mounted_app(follow, mode
 def test_the_recipe_waits_for_a_busy_database(follow, model):
     """SQLite's own wait is five seconds, and with 300 threads at once some turns need more."""
     shop, waits = follow(SHOP, MEMORY, researcher="shop_server"), []
-    saver = shop.shop_server.AsyncSqliteSaver
+    saver = shop.shop_server.SaverWithoutErrors
 
     class Spy(saver):
         async def setup(self):
             waits.extend(await self.conn.execute_fetchall("PRAGMA busy_timeout"))
             await super().setup()
 
-    shop.shop_server.AsyncSqliteSaver = Spy
+    shop.shop_server.SaverWithoutErrors = Spy
     assert ask(shop.url, "Why?") != 502 and set(waits) == {(60_000,)}
 
 
