@@ -193,7 +193,7 @@ def test_threads_stay_apart_need_an_id_and_go_on_after_a_failure(follow, caplog,
     turns = [{"message": asked} | ({"thread_id": id} if id else {}) for id, asked, _ in rows]
     replies = [http.post(url, json=ASK | turn) for turn in turns]
     assert [each.json()["message"] for each in replies] == [answer for *_, answer in rows]
-    assert [each.status_code for each in replies] == [200, 200, 502, 200, 502]
+    assert [each.status_code for each in replies] == [200, 200, 502, 200, 502, 200, 200, 502]
     assert "KeyError: 'thread_id'" in caplog.text
     run_command(MEMORY, mine, capsys)
 
